@@ -1,0 +1,9 @@
+"""Decision making on a budget of bits.
+
+The public names are listed in ``__init__.pyi`` and load on first use, so importing is instant.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__version__ = "0.1.0"

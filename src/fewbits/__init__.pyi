@@ -1,0 +1,32 @@
+from . import behavior as behavior
+from . import compression as compression
+from . import deep as deep
+from . import envs as envs
+from . import explore as explore
+from . import information as information
+from . import mdp as mdp
+from . import policies as policies
+from . import report as report
+from . import runs as runs
+from . import tables as tables
+from . import transfer as transfer
+from .compression import bottleneck as bottleneck
+from .compression import bottleneck_curve as bottleneck_curve
+from .compression import capacity as capacity
+from .compression import rate_distortion as rate_distortion
+from .compression import rate_distortion_curve as rate_distortion_curve
+from .errors import ConvergenceError as ConvergenceError
+from .errors import FewbitsError as FewbitsError
+from .errors import InputError as InputError
+from .information import entropy as entropy
+from .information import js_divergence as js_divergence
+from .information import kl_divergence as kl_divergence
+from .information import mutual_information as mutual_information
+from .mdp import MDP as MDP
+from .mdp import bisimulation as bisimulation
+from .mdp import evaluate as evaluate
+from .mdp import solve as solve
+from .policies import compress_policy as compress_policy
+from .runs import load as load
+
+__version__: str
