@@ -1,0 +1,1 @@
+"""Timings of fewbits beside its peers. Run `python -m benchmarks --help`."""

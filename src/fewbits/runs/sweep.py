@@ -1,0 +1,139 @@
+"""The one sweep runner: cells run here, in local processes or on Dask, each saved as it ends."""
+
+import io
+import zipfile
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+from threadpoolctl import threadpool_limits
+
+from fewbits import extras
+from fewbits.arrays import as_count
+from fewbits.errors import InputError
+from fewbits.files import write_atomically
+from fewbits.progress import Progress, silent
+from fewbits.report.findings import Findings
+from fewbits.runs import storage
+
+Cell = TypeVar("Cell")
+Jobs = Mapping[int, Callable[[], bytes]]
+Finished = Generator[tuple[int, bytes], None, None]
+
+MAX_WORKERS = 1024
+CONNECT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Execution:
+    """How a run is carried out. None of this changes its results.
+
+    Attributes:
+        workers: The number of local processes.
+        scheduler: The address of a Dask scheduler, to use in their place.
+        force: Replace what the run folder holds.
+        progress: Told of each finished cell.
+    """
+
+    workers: int = 1
+    scheduler: str | None = None
+    force: bool = False
+    progress: Progress = silent
+
+    def __post_init__(self) -> None:
+        as_count(self.workers, "workers", high=MAX_WORKERS)
+        if self.scheduler is not None:
+            extras.require("cluster", "Running on a Dask cluster")
+            if self.workers != 1:
+                raise InputError("give workers or scheduler, not both: a cluster has its own")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Runs the cells of one config, keeping finished ones in a folder of that config's own."""
+
+    folder: Path
+    execution: Execution
+
+    def map(
+        self, stage: str, function: Callable[[Cell], Findings], cells: Sequence[Cell]
+    ) -> list[Findings]:
+        """Return `function(cell)` for each cell, computing only those not saved before.
+
+        `stage` labels the progress bar and must be unique in a run. Results always pass through
+        their stored form, so a resumed run equals an undisturbed one.
+        """
+        paths = [self.scratch(stage) / f"{index}.zip" for index in range(len(cells))]
+        jobs = {
+            index: partial(_run_cell, function, cell)
+            for index, cell in enumerate(cells)
+            if not paths[index].exists()
+        }
+        saved = len(cells) - len(jobs)
+        self.execution.progress(stage, saved, len(cells))
+        with closing(self._run(jobs)) as finished:
+            for done, (index, data) in enumerate(finished, start=saved + 1):
+                write_atomically(paths[index], data)
+                self.execution.progress(stage, done, len(cells))
+        return [_read_cell(path) for path in paths]
+
+    def scratch(self, name: str) -> Path:
+        """A path for checkpoints that outlives a crash, and is removed when the run ends."""
+        return self.folder / quote(name, safe=" ")
+
+    def _run(self, jobs: Jobs) -> Finished:
+        if jobs and self.execution.scheduler is not None:
+            return _on_cluster(jobs, self.execution.scheduler)
+        if min(self.execution.workers, len(jobs)) > 1:
+            return _in_processes(jobs, self.execution.workers)
+        return (_numbered(index, job) for index, job in jobs.items())
+
+
+def _in_processes(jobs: Jobs, workers: int) -> Finished:
+    import joblib
+
+    parallel = joblib.Parallel(
+        n_jobs=min(workers, len(jobs)),
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+    )
+    yield from parallel(joblib.delayed(_numbered)(index, job) for index, job in jobs.items())
+
+
+def _on_cluster(jobs: Jobs, address: str) -> Finished:
+    import distributed
+
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client:
+        futures = [client.submit(_numbered, index, job, pure=False) for index, job in jobs.items()]
+        for future in distributed.as_completed(futures, loop=client.loop):
+            yield future.result()
+            future.release()
+
+
+def _numbered(index: int, job: Callable[[], bytes]) -> tuple[int, bytes]:
+    return index, job()
+
+
+def _run_cell(function: Callable[[Cell], Findings], cell: Cell) -> bytes:
+    # Threaded BLAS sums in an order that depends on the thread count.
+    with threadpool_limits(limits=1):
+        findings = function(cell)
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, contents in storage.encode(findings).items():
+            archive.writestr(name, contents)
+    return data.getvalue()
+
+
+def _read_cell(path: Path) -> Findings:
+    with zipfile.ZipFile(path) as archive:
+        return storage.decode(archive.read)
