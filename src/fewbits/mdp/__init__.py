@@ -1,7 +1,36 @@
 """Tabular tasks: the model, planning, policy evaluation, aggregation and metrics."""
 
+from fewbits.mdp.chains import transitions_under
+from fewbits.mdp.evaluation import (
+    Evaluation,
+    Evaluations,
+    evaluate,
+    evaluate_many,
+    evaluate_unchecked,
+    restrict,
+    uniform_policy,
+)
 from fewbits.mdp.grid import Grid
+from fewbits.mdp.horizon import solve_finite
 from fewbits.mdp.model import MDP
 from fewbits.mdp.observations import Emission
+from fewbits.mdp.planning import Solution, solve
+from fewbits.mdp.soft import soft_solve
 
-__all__ = ["MDP", "Emission", "Grid"]
+__all__ = [
+    "MDP",
+    "Emission",
+    "Evaluation",
+    "Evaluations",
+    "Grid",
+    "Solution",
+    "evaluate",
+    "evaluate_many",
+    "evaluate_unchecked",
+    "restrict",
+    "soft_solve",
+    "solve",
+    "solve_finite",
+    "transitions_under",
+    "uniform_policy",
+]

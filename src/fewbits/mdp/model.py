@@ -19,6 +19,7 @@ from fewbits.arrays import (
     as_weights,
 )
 from fewbits.errors import InputError
+from fewbits.mdp.dissection import Plan, plan_elimination
 from fewbits.mdp.grid import Grid
 from fewbits.mdp.matrices import (
     MatrixLike,
@@ -116,6 +117,11 @@ class MDP:
         """The transitions as kernels take them."""
         return rows_of(self.transitions)
 
+    @cached_property
+    def plan(self) -> Plan | None:
+        """How policy evaluation eliminates the states, or None where it iterates."""
+        return plan_elimination(self.rows, self.n_states)
+
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some arguments changed. A new description shares the dynamics."""
         arguments = self._arguments()
@@ -155,6 +161,16 @@ class MDP:
         name = f"{self.name!r}, " if self.name else ""
         size = f"{self.n_states:,} states, {self.n_actions} actions"
         return f"MDP({name}{size}, discount {self.discount:g})"
+
+
+def as_mdp(task: object, name: str = "m") -> MDP:
+    """Refuse anything but an MDP."""
+    if not isinstance(task, MDP):
+        raise InputError(
+            f"{name} must be an MDP, not {type(task).__name__}; "
+            "build one with fewbits.MDP or fewbits.envs.from_gymnasium"
+        )
+    return task
 
 
 def _check_shape(array: Any, name: str, wanted: tuple[int, ...], rewards: tuple[int, ...]) -> None:
