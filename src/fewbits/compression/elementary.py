@@ -1,0 +1,44 @@
+"""An exponential and a logarithm that vectorise. Numba's own are scalar, and five times slower."""
+
+import math
+
+import numpy as np
+
+from fewbits.arrays import Floats
+from fewbits.jit import simd_kernel
+
+CUTOFF = -92.0
+"""Below this, `fast_exp` is exactly 0 (not 1e-40), which keeps denormals out of later products."""
+
+_LN2 = math.log(2.0)
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
+_ATANH_SERIES = tuple(2 / n for n in range(19, 0, -2))
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+@simd_kernel
+def fast_exp(values: Floats) -> None:
+    """Replace each entry of a vector, all below 700, by its exponential (to about 1e-14)."""
+    for i in range(len(values)):
+        value = max(values[i], CUTOFF)
+        power = np.floor(value * (1 / _LN2) + 0.5)
+        rest = value - power * _LN2
+        series = 0.0
+        for coefficient in _EXP_SERIES:
+            series = series * rest + coefficient
+        scale = np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+        values[i] = series * scale if value > CUTOFF else 0.0
+
+
+@simd_kernel
+def fast_log(values: Floats) -> None:
+    """Replace each entry of a vector, all finite and above 1e-300, by its logarithm."""
+    for i in range(len(values)):
+        bits = np.float64(values[i]).view(np.int64)
+        power = (bits - _ROOT_HALF_BITS) >> 52
+        mantissa = np.int64(bits - (power << 52)).view(np.float64)
+        ratio = (mantissa - 1) / (mantissa + 1)
+        series = 0.0
+        for coefficient in _ATANH_SERIES:
+            series = series * (ratio * ratio) + coefficient
+        values[i] = series * ratio + np.int32(power) * _LN2
