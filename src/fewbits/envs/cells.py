@@ -13,6 +13,7 @@ Position = tuple[int, int]
 
 FLOOR, WALL, START, GOAL, HAZARD = ".", "#", "S", "G", "H"
 DOOR, OBJECT, LANDMARK = "D", "O", "L"
+OUTSIDE = " "
 FENCED_FLOOR, FENCED_LANDMARK = "|", "!"
 """A floor or landmark with a thin wall along its right side, as in Taxi."""
 
