@@ -17,7 +17,8 @@ from fewbits.tables.labels import cell_text
 from fewbits.tables.layout import SAMPLE_CELLS, SAMPLE_ROWS, Layout, Rows, extent, find_layout, trim
 from fewbits.tables.table import Table
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+ENCODINGS = (*UNICODE, "cp1252", "cp1250", "cp1251", "cp932", "gb18030")
 DELIMITERS = ",;\t|"
 SAMPLE_BYTES = 2**22
 DIALECT_LINES = 30

@@ -2,12 +2,13 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "\u2014"})
 """Cells that stand for no value, in lower case."""
 
-_SPELLINGS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " "})
+_SPELLINGS = str.maketrans({"\u2212": "-", "\u2013": "-"})
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
 _WORDS["infinity"] = _WORDS["\u221e"] = math.inf
 
@@ -26,7 +27,7 @@ _TO_PYTHON = {
 
 def parse(cell: str, decimal: str) -> float | None:
     """The number in a cell, given its decimal mark: NaN if missing, None if it is other text."""
-    text = cell.translate(_SPELLINGS).strip().lower()
+    text = unicodedata.normalize("NFKC", cell).translate(_SPELLINGS).strip().lower()
     digits = text.removesuffix("%").rstrip()
     if _GRAMMAR[decimal].fullmatch(digits):
         value = float(digits.translate(_TO_PYTHON[decimal]))
