@@ -12,10 +12,12 @@ from fewbits.mdp.evaluation import (
 )
 from fewbits.mdp.grid import Grid
 from fewbits.mdp.horizon import solve_finite
+from fewbits.mdp.metrics import bisimulation, bisimulation_between
 from fewbits.mdp.model import MDP
 from fewbits.mdp.observations import Emission
 from fewbits.mdp.planning import Solution, solve
 from fewbits.mdp.soft import soft_solve
+from fewbits.mdp.transport import wasserstein_rows
 
 __all__ = [
     "MDP",
@@ -24,6 +26,8 @@ __all__ = [
     "Evaluations",
     "Grid",
     "Solution",
+    "bisimulation",
+    "bisimulation_between",
     "evaluate",
     "evaluate_many",
     "evaluate_unchecked",
@@ -33,4 +37,5 @@ __all__ = [
     "solve_finite",
     "transitions_under",
     "uniform_policy",
+    "wasserstein_rows",
 ]

@@ -13,7 +13,7 @@ MAX_ENTRIES = 200_000_000
 
 
 def solve_finite(m: MDP, horizon: int) -> Solution:
-    """Maximise the discounted return of `horizon` steps. The arrays have a leading axis of steps."""
+    """Maximise the discounted return of `horizon` steps. Arrays get a leading axis of steps."""
     horizon = as_horizon(as_mdp(m), horizon)
     values, q = np.zeros((horizon + 1, m.n_states)), np.empty((horizon, *m.rewards.shape))
     for step in reversed(range(horizon)):

@@ -1,6 +1,7 @@
 """Optimal values and the expert that splits ties evenly."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from fewbits.errors import ConvergenceError
 from fewbits.mdp.chains import EPSILON
 from fewbits.mdp.evaluation import evaluate_unchecked, uniform_policy
 from fewbits.mdp.model import MDP, as_mdp
+from fewbits.mdp.sweeps import sweep_values
 
 TIE = 1e-9
 """Actions tie when their values differ by at most this, times max(1, max |Q|)."""
@@ -42,11 +44,11 @@ def solve(m: MDP, tol: float = 1e-8) -> Solution:
     """Solve v(s) = max_a r(s, a) + discount * sum_s' P(s' | s, a) v(s').
 
     The values lie within `tol` of the optimum, or within rounding error if that is more. The policy
-    is uniform over the actions within `1e-9 * max(1, max |Q|)` of the best. At discount 1, it is the
-    best of the policies that surely end the episode.
+    is uniform over the actions within `1e-9 * max(1, max |Q|)` of the best. At discount 1, it is
+    the best of the policies that surely end the episode.
     """
     m, tol = as_mdp(m), as_number(tol, "tol", low=0)
-    q = _iterate_policies(m, uniform_policy(m), tol)
+    q = _optimal_q(m, tol)
     values = best_values(q)
     return Solution(values, q, greedy_policy(q), float(m.start @ values))
 
@@ -70,6 +72,15 @@ def greedy_policy(q: Floats) -> Floats:
 def residual_goal(discount: float, tol: float, scale: float) -> float:
     """The Bellman residual that proves the accuracy wanted, for values as large as `scale`."""
     return max((1 - discount) * min(tol, POLISH * scale), 8 * EPSILON * scale)
+
+
+def _optimal_q(m: MDP, tol: float) -> Floats:
+    if m.discount == 1 or (m.n_states <= 600 and m.transitions.nnz <= 12_000):
+        return _iterate_policies(m, uniform_policy(m), tol)
+    rewards = m.rewards if m.available.all() else np.where(m.available, m.rewards, -np.inf)
+    goal = partial(residual_goal, m.discount, tol)
+    q, converged = sweep_values(m.transitions, rewards, m.discount, goal, rounds=50)
+    return q if converged else _iterate_policies(m, greedy_policy(q), tol)
 
 
 def _iterate_policies(m: MDP, policy: Floats, tol: float) -> Floats:
