@@ -42,15 +42,20 @@ def paint(cells: Cells, kind: str, positions: Iterable[Position]) -> Cells:
     return tuple(rows)
 
 
-def reachable(passable: Iterable[Position], origin: Position) -> set[Position]:
-    """Return the passable cells that moves connect to `origin`, and `origin` itself."""
-    unseen, found = set(passable) - {origin}, [origin]
-    for row, column in found:
-        for down, right in MOVES:
-            if (neighbour := (row + down, column + right)) in unseen:
-                unseen.remove(neighbour)
-                found.append(neighbour)
-    return set(found)
+def solvable(cells: Cells) -> bool:
+    """Whether a path over floor leads from the first start to a goal."""
+    width = len(cells[0]) + 1
+    flat = WALL.join(cells) + WALL * (width + 1)  # Steps off any edge land on a wall.
+    found = [flat.index(START)]
+    seen = set(found)
+    for here in found:
+        for there in (here - 1, here + 1, here - width, here + width):
+            if flat[there] == GOAL:
+                return True
+            if flat[there] == FLOOR and there not in seen:
+                seen.add(there)
+                found.append(there)
+    return False
 
 
 def without_endpoints(cells: Cells) -> Cells:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewbits.arrays import Ints, as_count
 from fewbits.envs.cells import FLOOR, GOAL, START, WALL, Cells, as_array
@@ -47,17 +48,17 @@ def _pairs(array: Ints) -> list[Hashable]:
 
 
 def _goal_offsets(scene: _Scene) -> Ints:
-    """Rows and columns to the nearest goal, ignoring walls. The first goal wins a tie."""
-    from_nearest = None
-    for goal in np.argwhere(as_array(scene.cells) == GOAL):
-        offsets: Ints = goal - scene.positions
-        if from_nearest is not None:
-            closer = np.abs(offsets).sum(axis=1) < np.abs(from_nearest).sum(axis=1)
-            offsets = np.where(closer[:, None], offsets, from_nearest)
-        from_nearest = offsets
-    if from_nearest is None:
+    """Rows and columns to the nearest goal, ignoring walls."""
+    elsewhere = as_array(scene.cells) != GOAL
+    goals: NDArray[np.signedinteger] = np.argwhere(~elsewhere)
+    if not len(goals):
         raise InputError("this map has no fixed goal, so it has no offset or direction to observe")
-    return from_nearest
+    if len(goals) > 1:
+        from scipy.ndimage import distance_transform_cdt  # Slow to import, and seldom needed.
+
+        _, nearest = distance_transform_cdt(elsewhere, "taxicab", return_indices=True)
+        goals = nearest[:, scene.positions[:, 0], scene.positions[:, 1]].T
+    return np.asarray(goals - scene.positions, dtype=np.int64)
 
 
 def _views(scene: _Scene) -> list[Hashable]:

@@ -18,7 +18,7 @@ from fewbits.envs.cells import (
     Position,
     find,
     paint,
-    reachable,
+    solvable,
 )
 from fewbits.errors import InputError
 
@@ -106,12 +106,6 @@ class Floorplan:
                 rooms.append((half, along) if axis == 0 else (along, half))
             axis = 1 - axis
         return cells, rooms
-
-
-def solvable(cells: Cells) -> bool:
-    """Whether a path over floor leads from the start to the goal."""
-    goal = find(cells, GOAL)[0]
-    return goal in reachable([goal, *find(cells, FLOOR)], find(cells, START)[0])
 
 
 def pick(items: Sequence[Item], rng: np.random.Generator) -> Item:

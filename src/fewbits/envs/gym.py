@@ -1,7 +1,7 @@
 """Exact models of Gymnasium's toy-text environments and of MiniGrid."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
@@ -11,7 +11,7 @@ from fewbits.arrays import Seed, as_count, as_number
 from fewbits.envs import minigrid, toy_text
 from fewbits.envs.cells import Cells, without_endpoints
 from fewbits.envs.distinct import distinct
-from fewbits.envs.procedural import layouts
+from fewbits.envs.procedural import Avoid, layouts
 from fewbits.errors import InputError
 from fewbits.extras import require
 from fewbits.mdp import MDP
@@ -62,8 +62,8 @@ def from_gymnasium(
     Args:
         env: An environment, or an id to pass to `gymnasium.make` with `make_kwargs`.
         discount: The discount.
-        seed: Picks a MiniGrid layout. By default an environment that has been reset is taken as
-            it stands, and any other gets seed 0.
+        seed: Picks a MiniGrid layout. By default an environment that has been reset keeps the
+            layout and start of its current episode, and any other gets seed 0.
         observation: For toy text: the state number by default, features such as "view" or
             "direction+view" (see `Rules`), or a function of the state number. For MiniGrid:
             "view" (the default: the bytes of the agent's image), "pose" (row, column and
@@ -94,7 +94,7 @@ def minigrids(
     observation: str | Callable[[Any], Any] | None = None,
     max_states: int = MAX_STATES,
     family: str | None = None,
-    avoid: Iterable[MDP] = (),
+    avoid: Avoid = (),
     rng: Seed = 0,
     **make_kwargs: Any,
 ) -> list[MDP]:

@@ -134,9 +134,16 @@ def enumerate_layout(
             "BabyAI keeps the progress of its instruction outside the grid, so it cannot be "
             "enumerated; use a MiniGrid environment"
         )
-    simulator = Simulator(env, seed)
+    rewind = seed is None and getattr(env, "step_count", 0) > 0
+    simulator = Simulator(env, max(env.np_random_seed, 0) if rewind else seed)
     look = _observer(observation, wrappers, simulator.env)
     found = enumerate_states(simulator, as_count(max_states, "max_states"))
+    grid = _grid(simulator, found)
+    if rewind and Scene.of(env).key not in {scene.key for scene in grid.scenes}:
+        raise InputError(
+            "the environment is partway through an episode whose start cannot be recovered; "
+            "reset it first, or give seed="
+        )
     labels = []
     for state in found.states:
         simulator.enter(state)
@@ -151,7 +158,7 @@ def enumerate_layout(
         discount,
         labels,
         ~onward.reshape(shape),
-        grid=_grid(simulator, found),
+        grid=grid,
     )
 
 

@@ -16,16 +16,23 @@ from fewbits.envs.cells import (
     find,
     layout_of,
     paint,
+    solvable,
     without_endpoints,
 )
 from fewbits.envs.distinct import MAX_TASKS, distinct
-from fewbits.envs.floorplans import MAX_SIZE, Floorplan, pick, solvable
+from fewbits.envs.floorplans import MAX_SIZE, Floorplan, pick
 from fewbits.envs.maps import Rules, build
+from fewbits.errors import InputError
 from fewbits.mdp import MDP
 
 LADDER_FAMILIES = ("new positions", "new layouts", "inverted goals", "two rooms")
 COLOURS = ("grey", "red", "green", "blue", "purple", "yellow")
 LAKE_RULES = Rules(slip=2 / 3, discount=0.99)
+
+MAX_TOTAL_CELLS = 20_000_000
+
+Avoid = Iterable[MDP] | frozenset[Cells]
+"""Tasks whose layouts are taken, or those layouts themselves."""
 
 _ROOM_REMEDY = "ask for fewer, or change size, pillars or hazards"
 
@@ -39,7 +46,7 @@ def rooms(
     hazards: int = 2,
     goals: str = "anywhere",
     family: str = "rooms",
-    avoid: Iterable[MDP] = (),
+    avoid: Avoid = (),
     rng: Seed = 0,
     **rules: Any,
 ) -> list[MDP]:
@@ -50,6 +57,7 @@ def rooms(
     are the fields of `Rules`; each task's walls get a random colour unless one is given.
     """
     generator, plan = np.random.default_rng(rng), Floorplan(size, rooms, pillars, hazards)
+    _check_total(count, size)
     maps = _draw_rooms(plan, goals, count, layouts(avoid), generator)
     return _build_all(maps, Rules(**rules), family, None if "colour" in rules else generator)
 
@@ -60,7 +68,7 @@ def lakes(
     size: int = 8,
     frozen: float = 0.8,
     family: str = "lakes",
-    avoid: Iterable[MDP] = (),
+    avoid: Avoid = (),
     rng: Seed = 0,
     **rules: Any,
 ) -> list[MDP]:
@@ -72,6 +80,7 @@ def lakes(
     """
     generator = np.random.default_rng(rng)
     shape = (as_count(size, "size", low=2, high=MAX_SIZE),) * 2
+    _check_total(count, size)
     as_number(frozen, "frozen", low=0, high=1)
 
     def draw() -> Cells | None:
@@ -93,7 +102,7 @@ def ladder(
     size: int = 7,
     pillars: int = 4,
     hazards: int = 2,
-    avoid: Iterable[MDP] = (),
+    avoid: Avoid = (),
     rng: Seed = 0,
     **rules: Any,
 ) -> tuple[list[MDP], list[MDP]]:
@@ -115,6 +124,7 @@ def ladder(
     counts = [len(range(rung, targets, 4)) for rung in range(4)]
     streams = np.random.default_rng(rng).spawn(5)
     plan, used = Floorplan(size, 1, pillars, hazards), layouts(avoid)
+    _check_total(sources + targets, size)
     known = _draw_rooms(plan, "east", sources, used, streams[0])
     used |= set(map(without_endpoints, known))
     moved = _move_endpoints(plan, known, "east", counts[0], streams[1])
@@ -130,13 +140,23 @@ def ladder(
     return tasks[0], [task for group in tasks[1:] for task in group]
 
 
-def layouts(tasks: Iterable[MDP]) -> set[Cells]:
+def layouts(tasks: Avoid) -> frozenset[Cells]:
     """Return the layouts of those tasks that have a map."""
-    return {layout_of(task) for task in tasks if task.grid is not None}
+    if isinstance(tasks, frozenset):
+        return tasks
+    return frozenset(layout_of(task) for task in tasks if task.grid is not None)
+
+
+def _check_total(count: int, size: int) -> None:
+    if as_count(count, "count", low=0, high=MAX_TASKS) * size**2 > MAX_TOTAL_CELLS:
+        raise InputError(
+            f"{count:,} maps of size {size} have over {MAX_TOTAL_CELLS:,} cells in all; ask for "
+            "fewer or smaller ones"
+        )
 
 
 def _draw_rooms(
-    plan: Floorplan, goals: str, count: int, used: set[Cells], rng: np.random.Generator
+    plan: Floorplan, goals: str, count: int, used: Iterable[Cells], rng: np.random.Generator
 ) -> list[Cells]:
     def draw() -> Cells | None:
         return plan.draw(goals, rng)
@@ -158,7 +178,7 @@ def _move_endpoints(
 
 
 def _refurnish(
-    plan: Floorplan, known: list[Cells], count: int, used: set[Cells], rng: np.random.Generator
+    plan: Floorplan, known: list[Cells], count: int, used: Iterable[Cells], rng: np.random.Generator
 ) -> list[Cells]:
     def draw() -> Cells | None:
         source = pick(known, rng)

@@ -12,14 +12,16 @@ from pydantic import Field
 
 from fewbits import envs
 from fewbits.arrays import Floats, Seed
+from fewbits.envs.cells import Cells
 from fewbits.envs.floorplans import Floorplan
 from fewbits.envs.gym import MAX_STATES
-from fewbits.envs.procedural import LAKE_RULES
+from fewbits.envs.procedural import LAKE_RULES, layouts
 from fewbits.mdp import MDP, solve
 from fewbits.runs.config import Config
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
+Layouts = frozenset[Cells]
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,8 @@ class Furniture(GridRules):
     """The keys that generated rooms share."""
 
     size: Count = Floorplan.size
-    pillars: int = Field(Floorplan.pillars, ge=0)
-    hazards: int = Field(Floorplan.hazards, ge=0)
+    pillars: int = Field(default=Floorplan.pillars, ge=0)
+    hazards: int = Field(default=Floorplan.hazards, ge=0)
 
 
 class Spec(Emissions):
@@ -78,10 +80,10 @@ class Spec(Emissions):
 
     def build(self, rng: Seed = 0) -> list[MDP]:
         """Return the tasks."""
-        return [entry.task for entry in self.entries(np.random.default_rng(rng), ())]
+        return [entry.task for entry in self.entries(np.random.default_rng(rng), frozenset())]
 
-    def entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
-        """Return the tasks with their experts. Generated layouts differ from `avoid`'s."""
+    def entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
+        """Return the tasks with their experts. Generated layouts are not in `avoid`."""
         entries = self._entries(rng, avoid)
         for number, entry in enumerate(entries):
             name = self.name or entry.task.name
@@ -93,7 +95,7 @@ class Spec(Emissions):
         return entries
 
     @abstractmethod
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]: ...
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]: ...
 
 
 class Rooms(Furniture, Spec):
@@ -102,10 +104,10 @@ class Rooms(Furniture, Spec):
     generated = True
     kind: Literal["rooms"] = "rooms"
     count: Count = 1
-    rooms: int = Field(1, ge=1, le=3)
+    rooms: int = Field(default=1, ge=1, le=3)
     goals: Literal["anywhere", "east", "west"] = "anywhere"
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
         keywords = self.keywords("count", "size", "rooms", "pillars", "hazards", "goals", "family")
         return [Entry(task) for task in envs.rooms(**keywords, avoid=avoid, rng=rng)]
 
@@ -116,12 +118,12 @@ class FrozenLake(GridRules, Spec):
     generated = True
     kind: Literal["frozenlake"] = "frozenlake"
     count: Count = 1
-    size: int = Field(8, ge=2)
+    size: int = Field(default=8, ge=2)
     frozen: Chance = 0.8
     slip: Chance = LAKE_RULES.slip
     discount: Chance = LAKE_RULES.discount
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
         keywords = self.keywords("count", "size", "frozen", "family")
         return [Entry(task) for task in envs.lakes(**keywords, avoid=avoid, rng=rng)]
 
@@ -144,7 +146,7 @@ class Map(GridRules, Spec):
         """Return the spec with these rules and other keys."""
         return cls(**asdict(rules), **keys)
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
         if self.path is not None:
             return [Entry(envs.read_map(self.path, **self.keywords()))]
         return [Entry(envs.from_map(self.rows or "", **self.keywords()))]
@@ -174,10 +176,10 @@ class Gymnasium(Environment):
     """One toy-text environment, or one MiniGrid layout; see `envs.from_gymnasium`."""
 
     kind: Literal["gymnasium"] = "gymnasium"
-    seed: int | None = Field(None, ge=0)
+    seed: int | None = Field(default=None, ge=0)
     radius: Count = 1
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
         task = envs.from_gymnasium(self.id, seed=self.seed, radius=self.radius, **self._keywords())
         return [Entry(task.replace(family=self.id))]
 
@@ -189,7 +191,7 @@ class MiniGrid(Environment):
     kind: Literal["minigrid"] = "minigrid"
     count: Count = 1
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
         tasks = envs.minigrids(self.id, self.count, avoid=avoid, rng=rng, **self._keywords())
         return [Entry(task) for task in tasks]
 
@@ -201,7 +203,7 @@ class File(Spec):
     path: Path
     discount: Chance | None = None
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
         return [Entry(envs.load(self.path, self.discount), envs.load_expert(self.path))]
 
 
@@ -226,16 +228,16 @@ class Contextual(Spec):
     contexts: tuple[Context, ...] = Field(min_length=1)
     weights: tuple[float, ...] | None = None
     observed: bool = True
-    count: int = Field(1, ge=1, le=10_000)
+    count: int = Field(default=1, ge=1, le=10_000)
 
-    def _entries(self, rng: np.random.Generator, avoid: Sequence[MDP]) -> list[Entry]:
-        used, entries = list(avoid), []
+    def _entries(self, rng: np.random.Generator, avoid: Layouts) -> list[Entry]:
+        entries = []
         for _ in range(self.count):
             parts: list[Entry] = []
             for spec in self.contexts:
-                parts += spec.entries(rng, used + [part.task for part in parts])
+                parts += (built := spec.entries(rng, avoid))
+                avoid |= layouts_in(built)
             tasks = tuple(part.task for part in parts)
-            used += tasks
             joined = envs.contextual(tasks, self.weights, observed=self.observed)
             entries.append(Entry(joined, _joined_expert(parts), tasks))
         return entries
@@ -245,6 +247,11 @@ def _joined_expert(parts: list[Entry]) -> Floats | None:
     if all(part.expert is None for part in parts):
         return None
     return np.vstack(experts_of(parts))
+
+
+def layouts_in(entries: Sequence[Entry]) -> Layouts:
+    """Return the layouts that these tasks and their parts use."""
+    return layouts(task for entry in entries for task in (entry.task, *entry.parts))
 
 
 def experts_of(entries: Sequence[Entry]) -> list[Floats]:

@@ -19,9 +19,11 @@ from fewbits.runs.task_specs import (
     File,
     Furniture,
     Gymnasium,
+    Layouts,
     Map,
     TaskSpec,
     experts_of,
+    layouts_in,
 )
 
 __all__ = ["Ladder", "TaskSets", "TaskSpec", "Tasks", "spec_of", "task_from_argument"]
@@ -33,7 +35,7 @@ class Ladder(Emissions, Furniture):
     sources: Count = 100
     targets: Count = 120
 
-    def build(self, rng: np.random.Generator, avoid: list[MDP]) -> tuple[list[MDP], list[MDP]]:
+    def build(self, rng: np.random.Generator, avoid: Layouts) -> tuple[list[MDP], list[MDP]]:
         """Return the sources and the targets."""
         keywords = self.keywords("sources", "targets", "size", "pillars", "hazards")
         sources, targets = envs.ladder(**keywords, avoid=avoid, rng=rng)
@@ -59,7 +61,7 @@ class Tasks:
 class TaskSets(Config):
     """The keys that say which tasks to study. With none of them, the default ladder."""
 
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     ladder: Ladder | None = None
     sources: tuple[TaskSpec, ...] = ()
     targets: tuple[TaskSpec, ...] = ()
@@ -78,20 +80,20 @@ class TaskSets(Config):
         for side in ("sources", "targets"):
             if need_both and ladder is None and not getattr(self, side):
                 raise InputError(f"the config has no {side}; add a [[{side}]] table or a [ladder]")
-        used: list[MDP] = []
-        built = self._build_specs(used, generated=False)
+        built, used = self._build_specs(frozenset(), generated=False)
         rungs = ladder.build(np.random.default_rng(self.seed), used) if ladder else ([], [])
-        used += rungs[0] + rungs[1]
-        built |= self._build_specs(used, generated=True)
         sources, targets = sides = [[Entry(task) for task in tasks] for tasks in rungs]
+        built |= self._build_specs(used | layouts_in(sources + targets), generated=True)[0]
         for place in sorted(built):
             sides[place[0]] += built[place]
         own = any(entry.expert is not None for entry in sources + targets)
         experts = (experts_of(sources), experts_of(targets)) if own else None
         return Tasks([e.task for e in sources], [e.task for e in targets], experts)
 
-    def _build_specs(self, used: list[MDP], generated: bool) -> dict[tuple[int, int], list[Entry]]:
-        """Build the fixed or the generated specs, by side and position, and add them to `used`."""
+    def _build_specs(
+        self, used: Layouts, generated: bool
+    ) -> tuple[dict[tuple[int, int], list[Entry]], Layouts]:
+        """The fixed or generated specs' tasks by side and position, and the layouts now used."""
         built = {}
         for side, key in enumerate(("sources", "targets")):
             for number, spec in enumerate(getattr(self, key)):
@@ -102,8 +104,8 @@ class TaskSets(Config):
                     built[side, number] = entries = spec.entries(rng, used)
                 except InputError as error:
                     raise InputError(f"{key}[{number}]: {error}") from None
-                used += [task for entry in entries for task in (entry.task, *entry.parts)]
-        return built
+                used |= layouts_in(entries)
+        return built, used
 
 
 def task_from_argument(text: str) -> File | Map | Gymnasium:
