@@ -4,7 +4,7 @@ from fewbits.behavior.analysis import Analysis, analyze
 from fewbits.behavior.example import example_trials
 from fewbits.behavior.fitting import Fits, fit
 from fewbits.behavior.models import MODELS
-from fewbits.behavior.reading import read_trials
+from fewbits.behavior.reading import Reading, read_trials
 from fewbits.behavior.recovery import Recovery, recover
 from fewbits.behavior.selection import Selection, select_models
 from fewbits.behavior.subjects import log_likelihood, simulate
@@ -14,6 +14,7 @@ __all__ = [
     "MODELS",
     "Analysis",
     "Fits",
+    "Reading",
     "Recovery",
     "Selection",
     "Trials",

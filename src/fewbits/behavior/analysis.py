@@ -122,7 +122,8 @@ def analyze(
     points = groups.groupby(["condition", "subject"], as_index=False, observed=True).mean()
     points["condition"] = points["condition"].astype(str)
     if not windows.empty:
-        windows["in_condition"] = groups["condition"].astype(str).to_numpy()[windows.index]
+        windows["in_condition"] = groups["condition"].array[windows.index]
+        windows = windows.sort_values("in_condition", kind="stable").astype({"in_condition": str})
     return Analysis(
         table=table,
         points=points,
