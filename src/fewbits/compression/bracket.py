@@ -35,13 +35,16 @@ def mixing_loss(bracket: Floats, end: int, share: float) -> float:
 
 
 @kernel
-def next_beta(bracket: Floats, column: int, target: float) -> float:
-    """Take a secant step while those converge; else the chord's slope, which finds a straight."""
+def next_beta(bracket: Floats, column: int, target: float, origin: float) -> float:
+    """Take a secant step while those converge; else the chord's slope, which finds a straight.
+
+    The secant works on ``log(beta - origin)``.
+    """
     low, high = bracket[LOW, BETA], bracket[HIGH, BETA]
     miss, earlier = bracket[LAST, column] - target, bracket[BEFORE_LAST, column] - target
-    last, before = bracket[LAST, BETA], bracket[BEFORE_LAST, BETA]
+    last, before = bracket[LAST, BETA] - origin, bracket[BEFORE_LAST, BETA] - origin
     if abs(miss) < 0.6 * abs(earlier):
-        secant = last * (before / last) ** (miss / (miss - earlier))
+        secant = origin + last * (before / last) ** (miss / (miss - earlier))
         if low < secant < high:
             return float(secant)
     rise = bracket[HIGH, RATE] - bracket[LOW, RATE]

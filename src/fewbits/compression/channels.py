@@ -70,7 +70,7 @@ def solve_targets(
                 marginal.fill(0.0)
                 beta = np.inf if search == HIGH else 0.0
             else:
-                beta = next_beta(bracket, column, target)
+                beta = next_beta(bracket, column, target, 0.0)
             _solve(source, distortion, beta, 0.25 * tol, affinity, marginal, mixture, point)
             end = search if search < 2 else record(bracket, point, column, target)
             for k in range(4):

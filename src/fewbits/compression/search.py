@@ -1,0 +1,120 @@
+"""The search for codes that a codebook lacks.
+
+The pull of a decoder q is ``c(q) = sum_x p(x) exp(-beta KL(x || q)) / mixture(x)``. A codebook is
+the global optimum exactly when no decoder has a pull above 1.
+"""
+
+import numpy as np
+
+from fewbits.arrays import Floats, conditional
+from fewbits.compression.clusters import follow_leaders, merge_close
+from fewbits.compression.codebook import Codebook, can_reweigh, refine, reweigh
+from fewbits.compression.statistic import Statistic
+from fewbits.compression.sweep import sweep
+from fewbits.jit import simd_kernel
+
+SPACING = 0.5
+"""The ``beta * KL`` between starting points. Peaks of the pull are further apart than this."""
+
+NEIGHBOURS = 3
+MAX_ROUNDS = 30
+CLIMB_STEPS = 60
+WORTH_ADDING = 1e-6
+
+
+def cover(table: Statistic, beta: float) -> Floats:
+    """Return codes that leave no row far from one: a start with more codes than are needed."""
+    return merge_close(table.rows * table.mass[:, None], SPACING / beta)
+
+
+def complete(table: Statistic, book: Codebook) -> Codebook:
+    """Add the codes that a search from many starts finds, until it finds none worth having."""
+    if not can_reweigh(table, book.codes):
+        return book
+    beta = book.beta
+    rows = conditional(cover(table, beta))
+    # A decoder with a zero cannot leave that face of the simplex, so start inside it too.
+    blur = min(0.1, 0.3 / beta)
+    inside = (1 - blur) * rows[
+        (rows < 1e-3 * blur * table.output).any(axis=1)
+    ] + blur * table.output
+    for _ in range(MAX_ROUNDS):
+        seeds = np.concatenate([rows, inside, [table.output], _between(conditional(book.codes))])
+        found = climb(table, book, seeds)
+        if not len(found):
+            break
+        before, book = book, extend(table, book, found)
+        if before.cost(beta) - book.cost(beta) < 1e-9 + 1e-14 * beta:
+            break
+    return book
+
+
+def climb(table: Statistic, book: Codebook, seeds: Floats) -> Floats:
+    """Follow the pull uphill from each seed, and return the distinct decoders that pass 1."""
+    level = WORTH_ADDING + 1e-14 * book.beta
+    pulls = _climb(
+        table.tiles, table.boxes, table.tile_mass, book.beta, seeds, book.normalizers, level
+    )
+    strongest = np.argsort(-pulls)[: np.count_nonzero(pulls > level)]
+    leaders = follow_leaders(np.sqrt(seeds[strongest]), 0.02 / book.beta)
+    return seeds[strongest[np.unique(leaders, return_index=True)[1]]]
+
+
+def extend(table: Statistic, book: Codebook, decoders: Floats) -> Codebook:
+    """Offer `decoders` to a codebook, and descend from the best weights for all of them."""
+    weights = np.concatenate([book.codes.sum(axis=1), np.zeros(len(decoders))])
+    decoders = np.concatenate([conditional(book.codes), decoders])
+    return refine(table, book.beta, reweigh(table, book.beta, decoders, weights))
+
+
+def _between(decoders: Floats) -> Floats:
+    """Return the midpoint of each decoder and each of its nearest neighbours."""
+    count, roots = len(decoders), np.sqrt(decoders)
+    nearest = np.argsort(-roots @ roots.T, axis=1)[:, 1 : NEIGHBOURS + 1]
+    paired = np.zeros((count, count), bool)
+    paired[np.arange(count)[:, None], nearest] = True
+    first, second = np.nonzero(np.triu(paired | paired.T))
+    return (decoders[first] + decoders[second]) / 2
+
+
+@simd_kernel
+def _climb(
+    tiles: Floats,
+    boxes: Floats,
+    mass: Floats,
+    beta: float,
+    seeds: Floats,
+    normalizers: Floats,
+    level: float,
+) -> Floats:
+    """Move `seeds` by mean shift, and return the log of each one's pull.
+
+    A seed stops when, gaining at its present pace, it could not pass `level` or get much higher.
+    """
+    count, outputs = seeds.shape
+    pulls, moving = np.empty(count), np.empty(count, np.int64)
+    active, gathered = np.empty(seeds.shape), np.empty(seeds.shape)
+    for i in range(count):
+        moving[i], pulls[i] = i, -np.inf
+    for step in range(CLIMB_STEPS):
+        for k in range(count):
+            for y in range(outputs):
+                active[k, y] = seeds[moving[k], y]
+        sweep(tiles, boxes, mass, beta, active[:count], normalizers, step < 0, gathered[:count])
+        kept = 0
+        for k in range(count):
+            i, pull = moving[k], 0.0
+            for y in range(outputs):
+                pull += gathered[k, y]
+            if pull > 0:
+                for y in range(outputs):
+                    seeds[i, y] = gathered[k, y] / pull
+                height = np.log(pull)
+                if 20 * (height - pulls[i]) > abs(height - level) + 0.1 * level:
+                    moving[kept] = i
+                    kept += 1
+                pulls[i] = height
+        count = kept
+        if count == 0:
+            break
+    return pulls
