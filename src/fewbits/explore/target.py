@@ -1,0 +1,75 @@
+"""The learning target of BLASTS, BLAIDS and VSRL: a lossy code for equally likely samples."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fewbits.arrays import Floats, as_number
+from fewbits.compression.bracket import BETA, DISTORTION, GAP, RATE
+from fewbits.compression.channels import _add_channel, _solve, solve_targets
+from fewbits.errors import ConvergenceError, InputError
+from fewbits.information.measures import LN2
+
+MAX_SAMPLES = 8192
+
+TOLERANCE = 1e-4
+"""In nats. The error from using finitely many samples is hundreds of times larger."""
+
+
+class Target(NamedTuple):
+    """A channel (samples, choices), its rate in bits, its expected distortion and its slope."""
+
+    channel: Floats
+    rate: float
+    distortion: float
+    beta: float
+
+
+class Budget(NamedTuple):
+    """Where on the rate-distortion curve a target lies. At most one field is set."""
+
+    beta: float | None = None
+    distortion: float | None = None
+    rate: float | None = None
+
+    @classmethod
+    def checked(cls, beta: float | None, distortion: float | None, rate: float | None) -> Self:
+        """The budget that a user's arguments ask for."""
+        given = {
+            name: as_number(value, name, low=0)
+            for name, value in zip(cls._fields, (beta, distortion, rate), strict=True)
+            if value is not None
+        }
+        if len(given) > 1:
+            raise InputError(f"give one of beta, distortion and rate, not {' and '.join(given)}")
+        # JSON has no infinity, and each of these has a finite equal.
+        if math.inf in given.values():
+            return cls(beta=0.0) if "distortion" in given else cls(distortion=0.0)
+        return cls(**given)
+
+    def solve(self, distortions: Floats, marginal: Floats) -> Target:
+        """Compress a uniform source under `distortions` (choices, samples), each column's least 0.
+
+        `marginal` is a warm start, or zeros. A budget in beta leaves its solution there.
+        """
+        choices, samples = distortions.shape
+        source, point = np.full(samples, 1 / samples), np.empty(4)
+        channel = np.zeros((samples, choices))
+        beta = math.inf if self.distortion == 0 else self.beta
+        if beta is not None:
+            affinity, mixture = np.empty(distortions.shape), np.empty(samples)
+            _solve(source, distortions, beta, TOLERANCE, affinity, marginal, mixture, point)
+            _add_channel(distortions, affinity, marginal, 1.0, mixture, channel)
+        else:
+            column = RATE if self.distortion is None else DISTORTION
+            level = np.array([self.distortion or (self.rate or 0.0) * LN2])
+            problem = source[None], distortions[None], level, column
+            solve_targets(*problem, TOLERANCE, channel[None], point[None])
+        found = point.tolist()
+        if not found[GAP] <= TOLERANCE:
+            raise ConvergenceError(
+                f"the target's rate-distortion gap is {found[GAP]:.2g} nats, not {TOLERANCE:g}; "
+                "rescale the rewards, or use fewer samples"
+            )
+        return Target(channel, found[RATE] / LN2, found[DISTORTION], found[BETA])
