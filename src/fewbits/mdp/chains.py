@@ -4,13 +4,15 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+from numpy import uint32, uint64
 from scipy import sparse
 
 from fewbits.arrays import Floats
 from fewbits.errors import ConvergenceError, InputError
+from fewbits.jit import kernel
 from fewbits.mdp.dissection import Plan
 from fewbits.mdp.elimination import allocate, factorize, substitute
-from fewbits.mdp.matrices import Sparse
+from fewbits.mdp.matrices import Rows, Sparse
 from fewbits.mdp.model import MDP
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -30,6 +32,8 @@ class Chain(Protocol):
 
 def chain_of(m: MDP, policy: Floats) -> Chain:
     """Prepare a valid policy's systems: by elimination on maps and small tasks, else iteration."""
+    if m.moves_forward:
+        return _Ordered(m, policy)
     return _Iterated(m, policy) if m.plan is None else _Eliminated(m, m.plan, policy)
 
 
@@ -69,6 +73,37 @@ class _Eliminated:
         lower, upper, stays = self._factors
         substitute(self._plan, lower, upper, stays, transposed, vector)
         return vector
+
+
+class _Ordered:
+    """Where states never recur, one pass backward or forward solves each system."""
+
+    def __init__(self, m: MDP, policy: Floats) -> None:
+        self._rows, self._shares = m.rows, m.discount * policy
+
+    def values(self, rewards: Floats) -> Floats:
+        return _pass_over(self._rows, self._shares, False, rewards.copy())
+
+    def visits(self, start: Floats) -> Floats:
+        return _pass_over(self._rows, self._shares, True, start.copy())
+
+
+@kernel
+def _pass_over(rows: Rows, shares: Floats, forward: bool, vector: Floats) -> Floats:
+    indptr, indices, data = rows
+    n_states, n_actions = shares.shape
+    for turn in range(n_states):
+        state = turn if forward else n_states - 1 - turn
+        total = vector[state]
+        for action in range(n_actions):
+            row, share = state * n_actions + action, shares[state, action]
+            for k in range(uint64(indptr[row]), uint64(indptr[row + 1])):
+                if forward:
+                    vector[uint32(indices[k])] += share * data[k] * total
+                else:
+                    total += share * data[k] * vector[uint32(indices[k])]
+        vector[state] = total
+    return vector
 
 
 class _Iterated:

@@ -93,7 +93,7 @@ def evaluate_unchecked(m: MDP, policies: Floats, visits: int = 0) -> Evaluations
     values, q = np.einsum("psa,sa->ps", policies, m.rewards), np.empty(policies.shape)
     counts = np.empty((min(visits, len(policies)), m.n_states))
     counts[:] = m.start
-    if m.plan is None:
+    if (m.n_states > 1000 and m.moves_forward) or m.plan is None:
         for index, policy in enumerate(policies):
             chain = chain_of(m, policy)
             values[index] = chain.values(values[index])
@@ -119,9 +119,14 @@ def action_values(m: MDP, values: Floats) -> Floats:
 
 def restrict(m: MDP, policies: Floats) -> Floats:
     """Renormalise policies (..., S, A) over the available actions; uniformly if they have none."""
-    if m.available.all():
+    return restrict_to(m.available, policies)
+
+
+def restrict_to(available: Bools, policies: Floats) -> Floats:
+    """`restrict` for a bare mask (N, A) and policies (..., N, A). Nothing is checked."""
+    if available.all():
         return policies
-    return conditional(policies * m.available, uniform_policy(m))
+    return conditional(policies * available, available / available.sum(axis=1, keepdims=True))
 
 
 def uniform_policy(m: MDP) -> Floats:

@@ -1,6 +1,7 @@
 """Planning for a fixed number of steps, by backward induction."""
 
 import numpy as np
+from scipy import sparse
 
 from fewbits.arrays import Floats, as_count
 from fewbits.jit import simd_kernel
@@ -8,13 +9,13 @@ from fewbits.mdp.evaluation import action_values
 from fewbits.mdp.model import MDP, as_mdp
 from fewbits.mdp.planning import Solution, best_values, greedy_policy
 
-MAX_ENTRIES = 200_000_000
-"""The most that horizon * states * actions may be: 1.6 GB an array."""
+MAX_ENTRIES = 100_000_000
+"""The most state-action pairs, or transitions once unrolled, that all steps may hold."""
 
 
 def solve_finite(m: MDP, horizon: int) -> Solution:
     """Maximise the discounted return of `horizon` steps. Arrays get a leading axis of steps."""
-    horizon = as_horizon(as_mdp(m), horizon)
+    horizon = as_count(horizon, "horizon", high=MAX_ENTRIES // as_mdp(m).rewards.size)
     values, q = np.zeros((horizon + 1, m.n_states)), np.empty((horizon, *m.rewards.shape))
     for step in reversed(range(horizon)):
         q[step] = action_values(m, values[step + 1])
@@ -22,9 +23,22 @@ def solve_finite(m: MDP, horizon: int) -> Solution:
     return Solution(values[:-1], q, greedy_policy(q), float(m.start @ values[0]))
 
 
-def as_horizon(m: MDP, horizon: int) -> int:
-    """Return a number of steps whose policy fits in memory."""
-    return as_count(horizon, "horizon", high=MAX_ENTRIES // m.rewards.size)
+def unroll(m: MDP, horizon: int) -> MDP:
+    """Return the task that ends after `horizon` steps. State `h * S + s` is state s at step h."""
+    size = as_mdp(m).transitions.nnz + 4 * m.rewards.size
+    horizon = as_count(horizon, "horizon", high=MAX_ENTRIES // size)
+    ends = np.tile(m.ends, (horizon, 1))
+    ends[-m.n_states :] = 1.0
+    return MDP(
+        sparse.kron(sparse.eye_array(horizon, k=1), m.transitions, format="csr"),
+        np.tile(m.rewards, (horizon, 1)),
+        np.pad(m.start, (0, (horizon - 1) * m.n_states)),
+        m.discount,
+        ends=ends,
+        available=np.tile(m.available, (horizon, 1)),
+        name=m.name,
+        family=m.family,
+    )
 
 
 @simd_kernel

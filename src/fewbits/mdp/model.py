@@ -33,7 +33,7 @@ from fewbits.mdp.matrices import (
 )
 from fewbits.mdp.observations import Emission, Labels, as_observations
 
-_DESCRIPTIVE = frozenset({"name", "family", "observations", "grid"})
+_BESIDE_DYNAMICS = frozenset({"name", "family", "observations", "grid", "rewards"})
 
 
 @dataclass(frozen=True, eq=False, repr=False, init=False)
@@ -122,12 +122,19 @@ class MDP:
         """How policy evaluation eliminates the states, or None where it iterates."""
         return plan_elimination(self.rows, self.n_states)
 
+    @cached_property
+    def moves_forward(self) -> bool:
+        """Whether every transition leads to a later state, as when time is part of the state."""
+        indptr, indices, _ = self.rows
+        filled = np.flatnonzero(indptr[1:] > indptr[:-1])
+        return bool((indices[indptr[filled]] > filled // self.n_actions).all())
+
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with some arguments changed. A new description shares the dynamics."""
+        """Return a copy with some arguments changed. It shares what transitions it can."""
         arguments = self._arguments()
         for unknown in changes.keys() - arguments.keys():
             raise InputError(f"an MDP has no {unknown!r}; choose from {', '.join(arguments)}")
-        if not changes.keys() <= _DESCRIPTIVE:
+        if not changes.keys() <= _BESIDE_DYNAMICS:
             return type(self)(**arguments | changes)
         copy = object.__new__(type(self))
         vars(copy).update(vars(self))
@@ -138,6 +145,9 @@ class MDP:
         if "observations" in changes:
             changes["observations"] = as_observations(changes["observations"], self.n_states)
             vars(self).pop("emission", None)
+        if "rewards" in changes:
+            changes["rewards"] = frozen(as_floats(changes["rewards"], "rewards").copy())
+            _check_shape(changes["rewards"], "the new rewards", self.ends.shape, self.ends.shape)
         if changes.get("grid") is not None:
             changes["grid"].check(self.n_states, self.n_actions)
         vars(self).update(changes)

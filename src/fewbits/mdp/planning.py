@@ -53,6 +53,12 @@ def solve(m: MDP, tol: float = 1e-8) -> Solution:
     return Solution(values, q, greedy_policy(q), float(m.start @ values))
 
 
+def worst_return(m: MDP) -> float:
+    """Return the least expected return of any policy."""
+    opposite = as_mdp(m).replace(rewards=-m.rewards)
+    return -float(m.start @ best_values(_optimal_q(opposite, tol=1e-8)))
+
+
 def best_values(q: Floats) -> Floats:
     """Return the maximum over the last axis; by columns, since NumPy is slow on short rows."""
     return np.asarray(np.ascontiguousarray(np.moveaxis(q, -1, 0)).max(axis=0))
