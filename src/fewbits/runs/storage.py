@@ -70,11 +70,11 @@ def _from_csv(data: bytes, types: Mapping[str, str]) -> pd.DataFrame:
         keep_default_na=False,
         na_values={name: [""] for name, stored in types.items() if stored == "float64"},
         skip_blank_lines=False,
-        float_precision="round_trip",
     )
     for name, stored in types.items():
         if stored == "str":
-            table[name] = _map_text(table[name], lambda text: text.removeprefix("'"))
+            texts = _map_text(table[name], lambda text: text.removeprefix("'"))
+            table[name] = pd.array(texts, dtype="str")
     return table
 
 

@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from fewbits import extras
 from fewbits.arrays import as_count
-from fewbits.errors import InputError
+from fewbits.errors import FewbitsError, InputError
 from fewbits.files import write_atomically
 from fewbits.progress import Progress, silent
 from fewbits.report.findings import Findings
@@ -26,6 +27,9 @@ Finished = Generator[tuple[int, bytes], None, None]
 
 MAX_WORKERS = 1024
 CONNECT_SECONDS = 10
+_LOST_WORKER = (
+    "a worker was lost, perhaps for lack of memory; finished work is kept, so repeat the command"
+)
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,10 @@ def _in_processes(jobs: Jobs, workers: int) -> Finished:
         batch_size=1,
         max_nbytes=None,
     )
-    yield from parallel(joblib.delayed(_numbered)(index, job) for index, job in jobs.items())
+    try:
+        yield from parallel(joblib.delayed(_numbered)(index, job) for index, job in jobs.items())
+    except BrokenExecutor:
+        raise FewbitsError(_LOST_WORKER) from None
 
 
 def _on_cluster(jobs: Jobs, address: str) -> Finished:
@@ -114,9 +121,12 @@ def _on_cluster(jobs: Jobs, address: str) -> Finished:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
     with client:
         futures = [client.submit(_numbered, index, job, pure=False) for index, job in jobs.items()]
-        for future in distributed.as_completed(futures, loop=client.loop):
-            yield future.result()
-            future.release()
+        try:
+            for future in distributed.as_completed(futures, loop=client.loop):
+                yield future.result()
+                future.release()
+        except (distributed.KilledWorker, CancelledError):
+            raise FewbitsError(_LOST_WORKER) from None
 
 
 def _numbered(index: int, job: Callable[[], bytes]) -> tuple[int, bytes]:
