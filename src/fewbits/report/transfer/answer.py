@@ -1,0 +1,116 @@
+"""The plain sentences that open a transfer report."""
+
+import math
+
+import pandas as pd
+
+from fewbits.report.findings import Findings
+from fewbits.report.wording import counted, listed, shares_by_family
+from fewbits.transfer import Recommendation
+from fewbits.transfer.recommendation import SAME_SCORE, scored_rows
+from fewbits.transfer.table import CAUSES, LEAST_SOURCE_SCORE
+
+
+def answer(findings: Findings, choice: Recommendation) -> list[str]:
+    """Where the policy transfers, how far to compress it, and why it fails where it does."""
+    rows = scored_rows(findings.results, level=choice.level)
+    sentences = [
+        _where(findings, choice, rows),
+        _how_far(findings.tables["levels"], choice),
+        _against_noise(choice),
+        _why(rows[~rows["success"]]),
+        _what_to_trust(findings.tables["ranking"]),
+        _left_out(findings, len(rows)),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _where(findings: Findings, choice: Recommendation, rows: pd.DataFrame) -> str:
+    trained = f"The policy learned from {counted(findings.facts['sources'], 'source')}"
+    if findings.facts["rule"] == "score" and not choice.source_score >= LEAST_SOURCE_SCORE:
+        if math.isnan(choice.source_score):
+            return (
+                f"{trained} cannot be said to transfer: a blind policy is optimal on its sources."
+            )
+        return (
+            f"{trained} transfers to no target: at the best level it scores only "
+            f"{choice.source_score:.2f} on the sources themselves. If it does no better "
+            "uncompressed, its observations hide what the experts know."
+        )
+    return (
+        f"{trained} transfers to {rows['success'].sum():,} of {counted(len(rows), 'target')}"
+        f"{shares_by_family(rows, 'success')}. To transfer is to keep 90% of the "
+        f"{findings.facts['rule']} on the sources."
+    )
+
+
+def _how_far(levels: pd.DataFrame, choice: Recommendation) -> str:
+    top = levels["rate"].max()
+    advice = f"Compress it to {choice.rate:.2f} of its {top:.2f} bits (level {choice.level})."
+    if choice.rate >= top:
+        advice = f"Keep all {top:.2f} bits (level {choice.level}): no lower rate did as well."
+    scale = "A score of 0 is the best blind policy's, and 1 is optimal."
+    if not choice.held_out.count:
+        return (
+            f"{advice} It scores {choice.validation:.2f} on the one target, which also chose the "
+            f"level: add targets for a held-out result. {scale}"
+        )
+    baseline = choice.held_out.value - choice.over_uncompressed.value
+    return (
+        f"{advice} On {counted(choice.held_out.count, 'held-out target')} it scores "
+        f"{choice.held_out:.2f}, against {baseline:.2f} uncompressed and "
+        f"{choice.source_score:.2f} on the sources. {scale}"
+    )
+
+
+def _against_noise(choice: Recommendation) -> str:
+    gain = choice.over_noise
+    if not choice.held_out.count:
+        return ""
+    if not gain.count:
+        return (
+            "No amount of uniform noise matches this level's score on the sources, so the noise "
+            "control cannot say whether compression is what helps."
+        )
+    if max(abs(gain.value), abs(choice.over_uncompressed.value)) <= SAME_SCORE:
+        return "Compression does not beat noise: neither is needed here."
+    verdict = "beats" if choice.beats_noise else "does not beat"
+    return (
+        f"Compression {verdict} noise. Against uniform noise of equal cost on the sources, its "
+        f"held-out score differs by {gain:+.3f}."
+    )
+
+
+def _why(failures: pd.DataFrame) -> str:
+    if failures.empty:
+        return ""
+    lost = failures[list(CAUSES)].mean().sort_values(ascending=False)
+    reasons = {
+        "lost_to_unseen": "observations that no source expert met",
+        "lost_to_conflict": "familiar observations where the sources' action is wrong",
+        "lost_to_compression": "compression",
+    }
+    parts = [
+        f"{amount:.2f} to {reasons[str(name)]}" for name, amount in lost[lost >= 0.005].items()
+    ]
+    return f"Where it fails, it loses on average {listed(parts)}." if parts else ""
+
+
+def _what_to_trust(ranking: pd.DataFrame) -> str:
+    early = ranking[(ranking["known"] == "before training") & ranking["auc"].notna()]
+    if early.empty:
+        return ""
+    best = early.iloc[0]
+    return (
+        f"Of the metrics known before training, {best['metric']} best tells held-out successes "
+        f"from failures (AUC {best['auc']:.2f})."
+    )
+
+
+def _left_out(findings: Findings, scored: int) -> str:
+    unscored = {
+        "source": findings.facts["unscored_sources"],
+        "target": findings.results["target"].nunique() - scored,
+    }
+    parts = [counted(count, noun) for noun, count in unscored.items() if count]
+    return f"Left out, since a blind policy is optimal there: {listed(parts)}." if parts else ""

@@ -1,0 +1,61 @@
+"""Levels stacked into arrays, so that one pass over a target measures them all."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.transfer.footprint import Footprint
+from fewbits.transfer.ground import Ground, LatentRuler
+from fewbits.transfer.latent_metrics import distortions, latent_columns, latent_of
+from fewbits.transfer.levels import Level
+
+MAX_STACKED = 2**22
+"""The most numbers in a bank's largest working array, unless one level alone needs more."""
+
+
+class Bank:
+    """Consecutive levels of a similar width, and how the source looks through them.
+
+    `deployed` (L, O, A) is each level's policy, as the source's tasks let it act.
+    """
+
+    def __init__(
+        self, levels: Sequence[Level], source: Footprint, deployed: Floats, ground: Ground
+    ) -> None:
+        width = max(len(level.decoder) for level in levels)
+        self.codes = np.zeros((len(levels[0].encoder), len(levels), width))
+        self.decoders = np.zeros((len(levels), width, source.policy.shape[1]))
+        for index, level in enumerate(levels):
+            self.codes[:, index, : len(level.decoder)] = level.encoder
+            self.decoders[index, : len(level.decoder)] = level.decoder
+        codes = self.codes[: len(source.labels)]
+        self.source = latent_of(source, codes, deployed)
+        self.source_distortion = distortions(source.mass, source.policy, codes, self.decoders)[0]
+        self._ruler = LatentRuler(self.source.dynamics, self.source.values, source.discount, ground)
+
+    def __len__(self) -> int:
+        return len(self.decoders)
+
+    def latent_columns(self, target: Footprint, rows: Ints, deployed: Floats) -> dict[str, Floats]:
+        """The latent metrics of a target whose observations lie at `rows` of the encoders."""
+        latent = latent_of(target, self.codes[rows], deployed)
+        return latent_columns(self.source, latent, self._ruler, target.discount)
+
+    def distortion_columns(self, mass: Floats, policy: Floats, rows: Ints) -> dict[str, Floats]:
+        """The distortion of an expert that plays `policy` on seeing `rows`, with this mass."""
+        kl, js = distortions(mass, policy, self.codes[rows], self.decoders)
+        return {"kl_distortion": kl, "js_distortion": js}
+
+
+def groups_of(levels: Sequence[Level], n_observations: int) -> Iterator[slice]:
+    """Cut the levels into runs that waste little on padding and fit `MAX_STACKED`."""
+    first = 0
+    for last in range(1, len(levels)):
+        widths = [len(level.decoder) for level in levels[first : last + 1]]
+        padded = len(widths) * max(widths)
+        size = padded * max(n_observations, *widths) * levels[0].decoder.shape[1]
+        if size > MAX_STACKED or padded > 1.5 * sum(widths) + 128:
+            yield slice(first, last)
+            first = last
+    yield slice(first, len(levels))

@@ -1,0 +1,102 @@
+"""How far a target is from the sources once both are seen through an encoder.
+
+Everything here handles L encoders at once, padded to the same number of codes Z.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewbits.arrays import Floats, conditional
+from fewbits.information.measures import entropy, js_divergence, kl_divergence
+from fewbits.mdp.aggregation import DenseAggregator, Dynamics
+from fewbits.transfer.footprint import Footprint
+from fewbits.transfer.ground import LatentRuler
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Latent:
+    """A footprint pushed through encoders.
+
+    Attributes:
+        mass: (L, Z), p(z).
+        expert: (L, Z, A), the expert's action given the code.
+        deployed: (L, Z, A), the deployed policy's action given the code.
+        values: (L, Z), the expert's value given the code.
+        dynamics: Rewards (L, Z, A) and transitions (L, Z, A, Z).
+        rate: (L,), I(O;Z).
+        relevance: (L,), I(Z;A) for the expert's action.
+    """
+
+    mass: Floats
+    expert: Floats
+    deployed: Floats
+    values: Floats
+    dynamics: Dynamics[Floats]
+    rate: Floats
+    relevance: Floats
+
+    @property
+    def excess(self) -> Floats:
+        """(L,), I(O;Z) - I(Z;A)."""
+        return np.maximum(self.rate - self.relevance, 0.0)
+
+
+def latent_of(footprint: Footprint, codes: Floats, deployed: Floats) -> Latent:
+    """Push a footprint through encoders (O, L, Z), whose policies act as `deployed` (L, O, A)."""
+    aggregator = DenseAggregator(codes, footprint.mass)
+    mass, expert = aggregator.mass, aggregator.mean(footprint.policy)
+    rate = entropy(mass) - footprint.mass @ entropy(codes)
+    relevance = entropy(footprint.marginal_action) - (mass * entropy(expert)).sum(axis=1)
+    return Latent(
+        mass,
+        expert,
+        aggregator.mean(deployed),
+        aggregator.mean(footprint.values),
+        aggregator.push(footprint.dynamics),
+        np.maximum(rate, 0.0),
+        np.maximum(relevance, 0.0),
+    )
+
+
+def latent_columns(
+    source: Latent, target: Latent, ruler: LatentRuler, discount: float
+) -> dict[str, Floats]:
+    """The paper's two latent metrics and their variants, over codes with mass in both tasks."""
+    both = (source.mass > 0) & (target.mass > 0)
+    weights = np.where(both, source.mass + target.mass, 0.0) / 2
+    gaps = ruler.gaps(target.dynamics, discount).max(axis=-1)
+    undefined = np.where(both.any(axis=1), 0.0, np.nan)
+    return {
+        "lad": (weights * js_divergence(source.deployed, target.deployed)).sum(axis=1),
+        "lad_expert": (weights * js_divergence(source.expert, target.expert)).sum(axis=1),
+        "latent_bisimulation": gaps.max(axis=1) + undefined,
+        "latent_bisimulation_mean": (conditional(weights) * gaps).sum(axis=1) + undefined,
+        "target_rate": target.rate,
+        "target_excess": target.excess,
+    }
+
+
+def distortions(
+    mass: Floats, policy: Floats, codes: Floats, decoders: Floats
+) -> tuple[Floats, Floats]:
+    """E KL and E JSD, each (L,), from an expert to the decoder of the code that it draws.
+
+    Args:
+        mass: (N,), the chance of each situation.
+        policy: (N, A), the expert there.
+        codes: (N, L, Z), the encoders there.
+        decoders: (L, Z, A).
+    """
+    # Experts repeat a few rows and encoders are mostly zero, which spares most logarithms.
+    order = np.lexsort(policy.T)
+    rows = policy[order]
+    firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
+    joint = np.add.reduceat(mass[order, None, None] * codes[order], firsts)
+    row, level, code = np.nonzero(joint)
+    weights, expert, decoded = joint[row, level, code], rows[firsts[row]], decoders[level, code]
+    kl, js = (
+        np.bincount(level, weights * divergence(expert, decoded), len(decoders)).astype(float)
+        for divergence in (kl_divergence, js_divergence)
+    )
+    return kl, js

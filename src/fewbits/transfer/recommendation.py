@@ -1,0 +1,74 @@
+"""How far to compress: chosen on validation targets, and judged on held-out ones."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from fewbits.errors import InputError
+from fewbits.transfer.intervals import Estimate, mean_of
+from fewbits.transfer.table import HELD_OUT, VALIDATION
+
+SAME_SCORE = 1e-9
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """The level with the best mean score on validation targets; of equals, the fewest bits.
+
+    Attributes:
+        level: Its number.
+        rate: Its bits.
+        source_score: Its mean score on the sources.
+        validation: Its mean score on the targets that chose it, which flatters it.
+        held_out: Its mean score on the others.
+        over_noise: Its mean gain there over the noise control, paired by target.
+        over_uncompressed: Its mean gain there over the uncompressed policy.
+    """
+
+    level: int
+    rate: float
+    source_score: float
+    validation: Estimate
+    held_out: Estimate
+    over_noise: Estimate
+    over_uncompressed: Estimate
+
+    @property
+    def beats_noise(self) -> bool:
+        """Whether the held-out gain over the noise control is clearly above 0."""
+        return self.over_noise.low > SAME_SCORE
+
+
+def recommend(table: pd.DataFrame) -> Recommendation:
+    """Recommend a level from a study's table."""
+    validation = scored_rows(table, VALIDATION)
+    if validation.empty:
+        raise InputError("no target has a score, since a blind policy is optimal on each")
+    means = validation.groupby("level")[["target_score", "rate", "source_score"]].mean()
+    best = means[means["target_score"] >= means["target_score"].max() - SAME_SCORE].nsmallest(
+        1, "rate"
+    )
+    level = int(best.index[0])
+    held_out = scored_rows(table, HELD_OUT, level)
+    scores = held_out["target_score"]
+    return Recommendation(
+        level,
+        float(best["rate"].iloc[0]),
+        float(best["source_score"].iloc[0]),
+        mean_of(scored_rows(table, VALIDATION, level)["target_score"]),
+        mean_of(scores),
+        mean_of(scores - held_out["noise_score"]),
+        mean_of(scores - held_out["uncompressed_score"]),
+    )
+
+
+def scored_rows(
+    table: pd.DataFrame, split: str | None = None, level: int | None = None
+) -> pd.DataFrame:
+    """The rows of targets that have a score, in one split and at one level if these are given."""
+    rows = table["target_score"].notna()
+    if split is not None:
+        rows &= table["split"] == split
+    if level is not None:
+        rows &= table["level"] == level
+    return table[rows]
