@@ -1,8 +1,11 @@
 """Where a task's states lie on a map. Only drawing reads this."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fewbits.arrays import Ints
 from fewbits.errors import InputError
@@ -49,6 +52,21 @@ class Grid:
         outside = (self.positions < 0) | (self.positions >= self.shape)
         if outside.any():
             raise InputError(f"grid.positions[{np.argwhere(outside)[0, 0]}] lies outside the map")
+
+    def to_arrays(self, prefix: str) -> dict[str, NDArray[Any]]:
+        """The grid as arrays for an npz file, under names that start with `prefix`."""
+        parts = {field.name: getattr(self, field.name) for field in fields(Grid)}
+        return {f"{prefix}_{name}": np.array(v) for name, v in parts.items() if v is not None}
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, NDArray[Any]], prefix: str) -> "Grid":
+        """The grid that `to_arrays` stored."""
+        cells, names = (
+            tuple(map(str, np.ravel(arrays.get(f"{prefix}_{name}", ()))))
+            for name in ("cells", "action_names")
+        )
+        moves, headings = (arrays.get(f"{prefix}_{name}") for name in ("moves", "headings"))
+        return Grid(cells, arrays[f"{prefix}_positions"], moves, headings, names)
 
     def __repr__(self) -> str:
         return f"Grid({self.shape[0]} x {self.shape[1]}, {len(self.positions)} states)"

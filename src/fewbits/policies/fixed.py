@@ -5,13 +5,14 @@ action to another. So that iteration is followed as a flow, in implicit steps wh
 Short steps are damped iteration, and long ones are Newton's method.
 """
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from fewbits.arrays import Floats
 from fewbits.compression import rate_distortion
-from fewbits.errors import ConvergenceError
 from fewbits.mdp import MDP
 from fewbits.mdp.chains import chain_of
 from fewbits.mdp.evaluation import action_values
@@ -19,7 +20,7 @@ from fewbits.mdp.soft import expected_next, preferences, rounding, soften
 from fewbits.policies.setting import LEAST_SHARE, Point, Setting, averaged
 
 TOLERANCE = 1e-9
-MAX_STEPS = 2000
+ATTEMPTS, STEPS = 6, 100
 
 LEAST_BETA = 1e-2
 """In units of the stake. Below it, fixed values pin the marginal down too loosely for the flow."""
@@ -60,28 +61,41 @@ class _Response:
         return self.weights @ self.policy / self.marginal - 1
 
 
-def settle(setting: Setting, weights: Floats, beta: float, values: Floats) -> Point:
-    """Follow the flow from a guess of the values to a self-consistent policy."""
+def settle(setting: Setting, weights: Floats, beta: float, values: Floats) -> Point | None:
+    """Follow the flow from a guess of the values to a self-consistent policy, if it gets there."""
     now = _Response.to(setting.m, weights, max(beta, LEAST_BETA / setting.stake), values)
     if beta == np.inf:
         return setting.measure(now.policy, beta)
-    length, near = 16.0, 1e-4 * setting.stake
-    for _ in range(MAX_STEPS):
-        if (size := np.abs(now.residual).max()) <= near:
-            if (point := _polished(setting, now, beta)) is not None:
+    near, passed = 1e-4 * setting.stake, []
+    for attempt in range(ATTEMPTS):
+        # Long steps are fast, but can be drawn to a near miss; short ones get past it.
+        for now in itertools.islice(_flow(now, 0.25 if attempt % 2 else 1e12), STEPS):  # noqa: B020
+            passed.append(now.values)
+            if (size := np.abs(now.residual).max()) <= near:
+                if (point := _polished(setting, now, beta)) is not None:
+                    return point
+                near = size / 10
+        # The flow may circle a solution.
+        centre = _Response.to(now.m, weights, now.beta, np.mean(passed, axis=0))
+        passed.clear()
+        for start in (centre, now):
+            if (point := _polished(setting, start, beta)) is not None:
                 return point
-            near = size / 10
+    return None
+
+
+def _flow(now: _Response, longest: float) -> Iterator[_Response]:
+    """Take implicit steps, each as long as the linearised residual stays a fair prediction."""
+    length = min(16.0, longest)
+    while True:
+        yield now
         step, _ = _implicit_step(now, length / (1 + length))
-        trial = _Response.to(now.m, weights, now.beta, now.values + step)
+        trial = _Response.to(now.m, now.weights, now.beta, now.values + step)
         expected = (step - averaged(now.policy, expected_next(now.m, step))) / length
         error = np.linalg.norm(trial.residual - expected) / (np.linalg.norm(now.residual) + 1e-300)
         if error < 1 or length < 1e-4:
             now = trial
-        length = float(np.clip(length * np.clip(0.5 / (error + 1e-9), 0.25, 8), 1e-5, 1e12))
-    raise ConvergenceError(
-        f"at beta {beta:g} no self-consistent policy was found: the Bellman residual is "
-        f"{size:.3g}; try a nearby beta, or states='visited'"
-    )
+        length = float(np.clip(length * np.clip(0.5 / (error + 1e-9), 0.25, 8), 1e-5, longest))
 
 
 def _polished(setting: Setting, now: _Response, beta: float) -> Point | None:
@@ -90,6 +104,8 @@ def _polished(setting: Setting, now: _Response, beta: float) -> Point | None:
     now = _Response.to(m, weights, beta, now.values, now.marginal)
     for _ in range(12):
         step, shift = _implicit_step(now, 1.0)
+        if not (now.marginal + shift).max() > LEAST_SHARE:
+            break
         now = _Response.to(m, weights, beta, now.values + step, now.marginal + shift)
         chain = chain_of(m, now.policy)
         values = now.values + chain.values(now.residual)

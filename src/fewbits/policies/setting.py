@@ -40,8 +40,12 @@ class Point:
     rate: float  # In bits a step.
     mixed: bool = False
 
+    def objective(self, beta: float) -> float:
+        """What this policy is worth at any beta, in nats, up to a constant."""
+        return -self.spent - (beta * self.shortfall if beta < np.inf else 0.0)
+
     def free_energy(self, beta: float) -> Floats:
-        """The objective of this policy from each state, at any beta."""
+        """The objective from each state."""
         return (beta * self.advantage if beta < np.inf else 0.0) - self.information
 
 
@@ -185,7 +189,8 @@ def _surprise(m: MDP, state_prior: ArrayLike | None) -> Floats:
     if len(expected) != outcomes:
         ending = " and one for the end of an episode" if m.ends.any() else ""
         raise InputError(
-            f"state_prior has {len(expected)} entries; give one for each of {m.n_states} states{ending}"
+            f"state_prior has {len(expected)} entries; "
+            f"give one for each of {m.n_states} states{ending}"
         )
     terms = m.transitions.copy()
     terms.data = special.rel_entr(terms.data, expected[terms.indices])

@@ -59,7 +59,7 @@ def ascend(
         gap, tolerance = max(drift.max(), pull.max()), max(TOLERANCE * signal, noise)
         if gap <= tolerance:
             return setting.measure(now.policy, beta, now.chain)
-        if rival is not None and _approaches(m, now, rival, beta):
+        if rival is not None and _approaches(now, rival, beta):
             return rival
         log_prior, free = now.log_prior, now.free
         evaluated = (now.visits @ drift).sum() <= max(0.1 * signal, noise) * used.sum()
@@ -88,9 +88,9 @@ def _normalised(log_prior: Floats) -> Floats:
     return np.where(log_prior > FLOOR, shifted, FLOOR)
 
 
-def _approaches(m: MDP, now: _Iterate, rival: Point, beta: float) -> bool:
+def _approaches(now: _Iterate, rival: Point, beta: float) -> bool:
     near = np.abs(np.exp(now.log_prior) - rival.prior).max() < 0.01
-    return bool(near and now.objective <= m.start @ rival.free_energy(beta))
+    return bool(near and now.objective <= rival.objective(beta))
 
 
 def _newton_trial(m: MDP, logits: Floats, now: _Iterate, better: Floats, radius: float) -> _Iterate:
