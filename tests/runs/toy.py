@@ -2,11 +2,11 @@
 
 import os
 import signal
-import sys
 import time
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -52,8 +52,8 @@ def build(findings):
 
 
 def run(out, config=None, **execution):
-    sys.modules["fewbits.report.toy"] = SimpleNamespace(build=build)
-    return execute("toy", config or Toy(), compute, out, Execution(**execution))
+    with mock.patch("fewbits.report.toy", SimpleNamespace(build=build), create=True):
+        return execute("toy", config or Toy(), compute, out, Execution(**execution))
 
 
 def contents(folder):

@@ -96,7 +96,7 @@ def view(tasks, encoder, plain_mean):
 
 
 def bisimulation(source, discount):
-    """Ferns's fixed point on a view's outputs and the ended episode, which unknown outputs equal."""
+    """Ferns's fixed point on a view's outputs and the ended episode, which unknown ones equal."""
     size, actions = source.r.shape
     r, p = np.zeros((size + 1, actions)), np.zeros((size + 1, actions, size + 1))
     p[..., -1] = 1
@@ -199,6 +199,7 @@ def columns(sources, target, encoder, decoder, ground="value"):
         )
 
     seen = one.mass > 0
+    retries = 1 - target.discount * (target.deploy(played).pi * (regrets > 1e-9)).sum(1)
     rate, relevance = information(joint), information(joint.T @ one.pi)
     target_joint = two.mass[:, None] * encoder
     weight = mixed[shared].sum()
@@ -218,18 +219,26 @@ def columns(sources, target, encoder, decoder, ground="value"):
         "worst_return": target.worst,
         "lost_to_unseen": lost(outcome.visits, policy, ~seen),
         "lost_to_conflict": lost(outcome.visits, played, seen),
-        "lost_to_compression": lost(outcome.visits, policy, seen) - lost(outcome.visits, played, seen),
+        "lost_to_compression": lost(outcome.visits, policy, seen)
+        - lost(outcome.visits, played, seen),
         "expected_regret": lost(target.expert.visits, played, np.ones(len(seen))),
+        "repeated_regret": lost(target.expert.visits / retries, played, np.ones(len(seen))),
         "unseen_mass": two.mass[~seen].sum(),
         "shared_mass": weight,
         "action_js": action_js,
         "policy_divergence": divergence,
         "density_ratio": density,
-        "dynamics_distance": (mixed @ gaps(one, two, target.discount, ground)).max() / weight if weight else np.nan,
-        "lad": latent_divergence(*(action_given_code(side, encoder, policy) for side in (sources, [target]))),
+        "dynamics_distance": (mixed @ gaps(one, two, target.discount, ground)).max() / weight
+        if weight
+        else np.nan,
+        "lad": latent_divergence(
+            *(action_given_code(side, encoder, policy) for side in (sources, [target]))
+        ),
         "lad_expert": latent_divergence(first.pi, second.pi),
         "latent_bisimulation": latent[both].max() if both.any() else np.nan,
-        "latent_bisimulation_mean": np.average(latent[both], weights=coded[both]) if both.any() else np.nan,
+        "latent_bisimulation_mean": np.average(latent[both], weights=coded[both])
+        if both.any()
+        else np.nan,
         "target_rate": information(target_joint),
         "target_excess": information(target_joint) - information(target_joint.T @ two.pi),
         "kl_distortion": distortion(kl),
@@ -239,7 +248,7 @@ def columns(sources, target, encoder, decoder, ground="value"):
         "kl_bound": rho * (d1 + entropies[0]) - entropies[1] if np.isfinite(rho) else np.inf,
         "paper_bound": density * d1 + 4 * action_js if np.isfinite(density) else np.inf,
         "regret_bound": target.expert.visits.sum() * span * np.sqrt(2 * np.log(2) * distortion(js)),
-    }  # fmt: skip
+    }
 
 
 def drift_bound(source, target, policy):

@@ -54,7 +54,7 @@ def test_the_calibrated_envelope_holds_its_precision(shape):
 
 
 def test_too_few_targets_give_an_empty_envelope():
-    table = table_of(["validation"] * 5 + ["held-out"], [1] * 6, expected_regret=np.zeros(6))
+    table = table_of(["validation"] * 5 + ["held-out"], [1] * 6, repeated_regret=np.zeros(6))
     assert fb.transfer.calibrated_envelope(table)["inside"][0] == 0
 
 

@@ -13,7 +13,7 @@ from fewbits.errors import FewbitsError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 for name in (
-    "transfer", "screen", "taskmap", "curve", "frontier", "behavior", "explore", "train", "report"
+    "transfer", "screen", "estimate", "generalize", "taskmap", "curve", "frontier", "behavior", "explore", "train", "report"
 ):  # fmt: skip
     if importlib.util.find_spec(f"fewbits.cli.{name}"):
         app.command()(getattr(importlib.import_module(f"fewbits.cli.{name}"), name))

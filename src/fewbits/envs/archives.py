@@ -81,7 +81,7 @@ def save(path: str | PathLike[str], task: MDP, expert: ArrayLike | None = None) 
         arrays |= _label_arrays(task.observations.labels)
     else:
         arrays |= _label_arrays(task.observations)
-    arrays |= {f"grid_{part}": getattr(task.grid, part, None) for part in _GRID}
+    arrays |= {} if task.grid is None else task.grid.to_arrays("grid")
     arrays["name"] = task.name or None
     arrays["expert"] = None if expert is None else _as_expert(expert, task.rewards.shape)
     draft = Path(path).with_name(f".{uuid4().hex}.npz")
@@ -196,12 +196,8 @@ def _from_repr(text: str) -> Any:
 def _grid(arrays: Arrays) -> Grid | None:
     if "grid_cells" not in arrays:
         return None
-    cells, names = (
-        tuple(map(str, np.ravel(arrays.get(key, ()))))
-        for key in ("grid_cells", "grid_action_names")
-    )
-    positions = _required(arrays, "grid_positions")
-    return Grid(cells, positions, arrays.get("grid_moves"), arrays.get("grid_headings"), names)
+    _required(arrays, "grid_positions")
+    return Grid.from_arrays(arrays, "grid")
 
 
 def _as_expert(expert: ArrayLike, shape: tuple[int, ...]) -> Floats:

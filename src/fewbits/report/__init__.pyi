@@ -1,8 +1,9 @@
 from . import behavior as behavior
 from . import curve as curve
+from . import estimate as estimate
 from . import explore as explore
 from . import frontier as frontier
-from . import grid as grid
+from . import generalize as generalize
 from . import screen as screen
 from . import taskmap as taskmap
 from . import train as train

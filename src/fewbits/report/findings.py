@@ -16,7 +16,7 @@ class Findings:
         tables: Columns of numbers, booleans or text; the index is not kept. The table named
             "results" becomes ``results.csv``, and any other ``tables/NAME.csv``.
         arrays: Numeric, boolean or string arrays.
-        facts: Anything that JSON can hold.
+        facts: Anything that JSON can hold. "files" maps names to texts to write beside the rest.
     """
 
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)

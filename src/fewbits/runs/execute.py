@@ -1,6 +1,5 @@
 """The life of a run, the same for every command: claim a folder, compute, draw, publish."""
 
-import importlib
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 import fewbits
+from fewbits import report
 from fewbits.errors import InputError
 from fewbits.files import write_atomically
 from fewbits.report.findings import Findings
@@ -15,8 +15,6 @@ from fewbits.runs import storage
 from fewbits.runs.config import Settings, fingerprint, to_toml
 from fewbits.runs.folder import UNFINISHED, Run, load, publish, read_record
 from fewbits.runs.sweep import Execution, Sweep
-
-COMMANDS = ("transfer", "screen", "taskmap", "curve", "frontier", "behavior", "explore", "train")
 
 
 def execute(
@@ -50,7 +48,9 @@ def execute(
             _remove_up_to(work, created)
         raise
     execution.progress("Drawing the report", 0, 1)
-    summary, report = _draw(command, storage.decode(files.__getitem__), fewbits.__version__)
+    findings = storage.decode(files.__getitem__)
+    summary, drawn = _draw(command, findings, fewbits.__version__)
+    texts = {**findings.facts.get("files", {}), "config.toml": to_toml(config)}
     record = {
         "package_version": fewbits.__version__,
         "command": command,
@@ -58,7 +58,9 @@ def execute(
         "fingerprint": key,
         "summary": summary,
     }
-    publish(folder, files | report | {"config.toml": to_toml(config).encode()}, record, work)
+    publish(
+        folder, files | drawn | {name: text.encode() for name, text in texts.items()}, record, work
+    )
     execution.progress("Drawing the report", 1, 1)
     return load(folder)
 
@@ -66,7 +68,7 @@ def execute(
 def redraw(path: Path | str) -> Run:
     """Draw a run's report and figures again from its stored results."""
     run = load(path)
-    if run.command not in COMMANDS:
+    if run.command not in dir(report):
         raise InputError(f"{path} comes from an unknown command, {run.command!r}; upgrade fewbits")
     for name, data in _draw(run.command, run, run.version)[1].items():
         write_atomically(run.path / name, data)
@@ -78,7 +80,7 @@ def _draw(command: str, findings: Findings, version: str) -> tuple[list[str], di
     from fewbits.report.style import house_style
 
     with house_style():
-        page = importlib.import_module(f"fewbits.report.{command}").build(findings)
+        page = getattr(report, command).build(findings)
     footer = f"Computed by fewbits {command}, version {version}. Information is in bits."
     return list(page.answer), render(page, footer)
 

@@ -7,6 +7,7 @@ import numpy as np
 from fewbits.arrays import conditional
 from fewbits.information.measures import entropy, js_divergence
 from fewbits.mdp import evaluate_unchecked, worst_return
+from fewbits.mdp.planning import greedy_policy
 from fewbits.transfer import bounds
 from fewbits.transfer.experts import Expert
 from fewbits.transfer.footprint import Pool, locate
@@ -40,7 +41,8 @@ class Deployment:
 
     def columns(self) -> Columns:
         """Every column that depends on the target."""
-        columns = self._outcomes() | self._losses() | self._distances() | self._through_codes()
+        columns = self._outcomes() | self._losses() | self._forecasts()
+        columns |= self._distances() | self._through_codes()
         return columns | self._distortion_bounds(columns) | self._return_bounds(columns)
 
     def _outcomes(self) -> Columns:
@@ -60,20 +62,32 @@ class Deployment:
 
     def _losses(self) -> Columns:
         """Split 1 - score exactly, by the performance difference lemma, into three causes."""
-        expert, n_levels = self.expert, len(self.policies)
-        unseen = (self.overlap.source_mass == 0).astype(np.float64)
-        on_unseen = expert.regret_rates(self.policies, unseen)
-        on_seen = expert.regret_rates(
-            np.concatenate([self.policies, self.source_policy[None]]), 1 - unseen
-        )
+        expert, known = self.expert, self.overlap.source_mass > 0
         visits = self.outcomes.visits / expert.headroom
-        conflict = visits @ on_seen[n_levels]
-        first_order = expert.regret_rates(self.source_policy[None], np.ones(len(unseen)))[0]
+        unseen, seen, conflict = (
+            (visits * expert.step_costs(policies, expert.regrets, counted)).sum(axis=1)
+            for policies, counted in (
+                (self.policies, ~known),
+                (self.policies, known),
+                (self.source_policy[None], known),
+            )
+        )
         return {
-            "lost_to_unseen": (visits * on_unseen).sum(axis=1),
+            "lost_to_unseen": unseen,
             "lost_to_conflict": conflict,
-            "lost_to_compression": (visits * on_seen[:n_levels]).sum(axis=1) - conflict,
-            "expected_regret": expert.length * (expert.occupancy @ first_order) / expert.headroom,
+            "lost_to_compression": seen - conflict,
+        }
+
+    def _forecasts(self) -> Columns:
+        """The score that the sources' actions would lose along the expert's own path."""
+        expert, policy = self.expert, self.source_policy[None]
+        regret = expert.step_costs(policy, expert.regrets)[0]
+        mistakes = expert.step_costs(policy, 1.0 * (greedy_policy(expert.q) == 0))[0]
+        visits = expert.length * expert.occupancy / expert.headroom
+        return {
+            "expected_regret": visits @ regret,
+            # A mistake often leads back to the same choice, where a frozen policy makes it again.
+            "repeated_regret": visits @ (regret / (1 - self.task.discount * mistakes)),
         }
 
     def _distances(self) -> Columns:

@@ -38,7 +38,7 @@ def calibrated_envelope(
     table: pd.DataFrame,
     precision: float = 0.8,
     *,
-    metric: str = "expected_regret",
+    metric: str = "repeated_regret",
     confidence: float = 0.9,
 ) -> pd.DataFrame:
     """At each level, a threshold on one metric below which `precision` of targets succeed.

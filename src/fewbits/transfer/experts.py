@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewbits.arrays import SUM_TOLERANCE, Floats, Ints, as_stochastic
+from fewbits.arrays import SUM_TOLERANCE, Bools, Floats, Ints, as_stochastic
 from fewbits.errors import InputError
 from fewbits.mdp import MDP, evaluate_unchecked, restrict_to, solve
 
@@ -83,13 +83,13 @@ class Expert:
         np.add.at(joint, (slice(None), observations), self._choices(policies) * mass[:, None])
         return joint
 
-    def regret_rates(self, policies: Floats, counted: Floats) -> Floats:
-        """(P, S): each policy's regret in one step, on the observations that are `counted`."""
+    def step_costs(self, policies: Floats, costs: Floats, counted: Bools | None = None) -> Floats:
+        """(P, S): each policy's mean of `costs` (S, A), on the `counted` observations."""
         states, observations, _ = self.sights
         emission = self.task.emission.matrix
-        regrets = np.einsum("pna,na->pn", self._choices(policies), self.regrets[states])
-        weighted = regrets * (emission.data * counted[observations])
-        return np.add.reduceat(weighted, emission.indptr[:-1], axis=1)
+        chances = emission.data if counted is None else emission.data * counted[observations]
+        means = np.einsum("pna,na->pn", self._choices(policies), costs[states])
+        return np.add.reduceat(means * chances, emission.indptr[:-1], axis=1)
 
     def _choices(self, policies: Floats) -> Floats:
         states, observations, _ = self.sights

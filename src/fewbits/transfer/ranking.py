@@ -13,6 +13,7 @@ from fewbits.transfer.table import HELD_OUT
 
 BEFORE_TRAINING = (
     "expected_regret",
+    "repeated_regret",
     "policy_divergence",
     "action_js",
     "unseen_mass",

@@ -9,6 +9,8 @@ from fewbits.transfer.intervals import Estimate, mean_of
 from fewbits.transfer.table import HELD_OUT, VALIDATION
 
 SAME_SCORE = 1e-9
+NEGLIGIBLE = 0.01
+"""A difference in score too small to spend bits on."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Recommendation:
         held_out: Its mean score on the others.
         over_noise: Its mean gain there over the noise control, paired by target.
         over_uncompressed: Its mean gain there over the uncompressed policy.
+        lean_level: The level of fewest bits whose validation score is within 0.01 of the best.
+        lean_held_out: That level's mean score on the held-out targets.
     """
 
     level: int
@@ -32,6 +36,8 @@ class Recommendation:
     held_out: Estimate
     over_noise: Estimate
     over_uncompressed: Estimate
+    lean_level: int
+    lean_held_out: Estimate
 
     @property
     def beats_noise(self) -> bool:
@@ -45,20 +51,22 @@ def recommend(table: pd.DataFrame) -> Recommendation:
     if validation.empty:
         raise InputError("no target has a score, since a blind policy is optimal on each")
     means = validation.groupby("level")[["target_score", "rate", "source_score"]].mean()
-    best = means[means["target_score"] >= means["target_score"].max() - SAME_SCORE].nsmallest(
-        1, "rate"
+    shortfall = means["target_score"].max() - means["target_score"]
+    level, lean_level = (
+        int(means["rate"][shortfall <= slack].idxmin()) for slack in (SAME_SCORE, NEGLIGIBLE)
     )
-    level = int(best.index[0])
     held_out = scored_rows(table, HELD_OUT, level)
     scores = held_out["target_score"]
     return Recommendation(
         level,
-        float(best["rate"].iloc[0]),
-        float(best["source_score"].iloc[0]),
+        float(means["rate"][level]),
+        float(means["source_score"][level]),
         mean_of(scored_rows(table, VALIDATION, level)["target_score"]),
         mean_of(scores),
         mean_of(scores - held_out["noise_score"]),
         mean_of(scores - held_out["uncompressed_score"]),
+        lean_level,
+        mean_of(scored_rows(table, HELD_OUT, lean_level)["target_score"]),
     )
 
 

@@ -17,7 +17,8 @@ from fewbits.transfer.table import Rule, succeeds
 VERDICTS = ("guaranteed", "predicted", "unlikely", "no score")
 
 _COLUMNS = [
-    *("target", "name", "family", "distortion_proved", "verdict", "expected_regret"),
+    *("target", "name", "family", "distortion_proved", "verdict", "repeated_regret"),
+    "expected_regret",
     *("policy_divergence", "transfer_radius", "js_bound", "kl_bound"),
     *("action_js", "paper_radius", "paper_bound", "density_ratio", "unseen_mass"),
     *("dynamics_distance", "shared_mass", "paper_return_bound"),
@@ -61,7 +62,7 @@ def screen(
     Each target gets two verdicts. `distortion_proved` holds if its JSD distortion stays within
     `budget` bits for every encoder whose source distortion is at most the bottleneck's at `rate`.
     `verdict` is "guaranteed" if a return bound proves that the bottleneck's policy succeeds,
-    "predicted" if `expected_regret` says so, and otherwise "unlikely".
+    "predicted" if `repeated_regret` says so, and otherwise "unlikely".
 
     `rate` is in bits; by default nothing is compressed. The other arguments are those of `study`.
     """
@@ -86,7 +87,7 @@ def screen(
     table["paper_radius"] = bounds.paper_radius(budget, ratio, distortion)
     table["distortion_proved"] = table["js_bound"] <= budget
     headroom = table["optimal_return"] - table["blind_return"]
-    table["predicted_return"] = table["optimal_return"] - table["expected_regret"] * headroom
+    table["predicted_return"] = table["optimal_return"] - table["repeated_regret"] * headroom
     passes = [succeeds(table, returns, rule) for returns in ("proved_return", "predicted_return")]
     table["verdict"] = np.select(
         [*passes, table["target_score"].notna()], VERDICTS[:3], VERDICTS[3]

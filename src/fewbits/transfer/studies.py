@@ -1,4 +1,4 @@
-"""The transfer study: compress the sources' experts, then deploy each frozen policy on each target."""
+"""The transfer study: compress the sources' experts, then deploy each policy on each target."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass

@@ -13,7 +13,7 @@ from fewbits.transfer.table import LEAST_SOURCE_SCORE, NO_TWIN
 def build(findings: Findings) -> Page:
     """The report of a screening run."""
     table, budget = findings.results, findings.facts["budget"]
-    ranked = table.sort_values("expected_regret", kind="stable")
+    ranked = table.sort_values("repeated_regret", kind="stable")
     sections = [_success(ranked, table), _distortion(ranked, table, budget)]
     return Page("Screening targets before training", _answer(findings), sections)
 
@@ -23,7 +23,7 @@ def _answer(findings: Findings) -> list[str]:
     count, source = table["verdict"].value_counts(), table.iloc[0]
     likely = table.assign(likely=table["verdict"].isin(["guaranteed", "predicted"]))
     sentences = [
-        f"A policy of {source['rate']:.2f} bits from {counted(findings.facts['sources'], 'source')} "
+        f"A {source['rate']:.2f}-bit policy from {counted(findings.facts['sources'], 'source')} "
         f"should transfer to {likely['likely'].sum():,} of {counted(len(table), 'target')}"
         f"{shares_by_family(likely, 'likely')}.",
         f"Success is guaranteed by a return bound on {count.get('guaranteed', 0):,}, predicted "
@@ -44,12 +44,12 @@ def _success(ranked: pd.DataFrame, table: pd.DataFrame) -> Section:
     figure, (left, right) = panels(2)
     plot_verdicts(table, left)
     plot_distances(table, ax=right)
-    caption = "Left: verdicts by family. Right: the paper's two distances; near 0 is close to the sources."
+    caption = "Left: verdicts by family. Right: the paper's two distances from the sources."
     shown = [
         "target",
         "name",
         "verdict",
-        "expected_regret",
+        "repeated_regret",
         "proved_return",
         "optimal_return",
         "regret_bound",

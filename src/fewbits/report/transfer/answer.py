@@ -7,7 +7,7 @@ import pandas as pd
 from fewbits.report.findings import Findings
 from fewbits.report.wording import counted, listed, shares_by_family
 from fewbits.transfer import Recommendation
-from fewbits.transfer.recommendation import SAME_SCORE, scored_rows
+from fewbits.transfer.recommendation import NEGLIGIBLE, SAME_SCORE, scored_rows
 from fewbits.transfer.table import CAUSES, LEAST_SOURCE_SCORE
 
 
@@ -17,6 +17,7 @@ def answer(findings: Findings, choice: Recommendation) -> list[str]:
     sentences = [
         _where(findings, choice, rows),
         _how_far(findings.tables["levels"], choice),
+        _leaner(findings.tables["levels"], choice),
         _against_noise(choice),
         _why(rows[~rows["success"]]),
         _what_to_trust(findings.tables["ranking"]),
@@ -63,6 +64,15 @@ def _how_far(levels: pd.DataFrame, choice: Recommendation) -> str:
     )
 
 
+def _leaner(levels: pd.DataFrame, choice: Recommendation) -> str:
+    if choice.lean_level == choice.level or not choice.held_out.count:
+        return ""
+    return (
+        f"If bits are dear, {levels['rate'][choice.lean_level]:.2f} (level {choice.lean_level}) do "
+        f"nearly as well, with a held-out score of {choice.lean_held_out.value:.2f}."
+    )
+
+
 def _against_noise(choice: Recommendation) -> str:
     gain = choice.over_noise
     if not choice.held_out.count:
@@ -73,10 +83,12 @@ def _against_noise(choice: Recommendation) -> str:
             "control cannot say whether compression is what helps."
         )
     if max(abs(gain.value), abs(choice.over_uncompressed.value)) <= SAME_SCORE:
-        return "Compression does not beat noise: neither is needed here."
-    verdict = "beats" if choice.beats_noise else "does not beat"
+        return "Compression does not beat noise here: the best level is the uncompressed policy."
+    verdict = "does not beat noise"
+    if choice.beats_noise:
+        verdict = "beats noise" if gain.value >= NEGLIGIBLE else "beats noise, but barely"
     return (
-        f"Compression {verdict} noise. Against uniform noise of equal cost on the sources, its "
+        f"Compression {verdict}. Against uniform noise of equal cost on the sources, its "
         f"held-out score differs by {gain:+.3f}."
     )
 

@@ -15,7 +15,7 @@ from fewbits.transfer.table import NO_TWIN
 
 METRICS_DRAWN = (
     *("expected_regret", "action_js", "unseen_mass", "dynamics_distance"),
-    *("density_ratio", "js_distortion", "kl_distortion", "js_bound"),
+    *("repeated_regret", "density_ratio", "js_distortion", "js_bound"),
     *("lad", "lad_expert", "latent_bisimulation", "target_excess"),
 )
 
@@ -151,8 +151,8 @@ def _envelope(findings: Findings, level: int) -> Section:
     plot_transfer_frontier(papers, frontier)
     plot_transfer_frontier(calibrated, safe)
     caption = (
-        "Left: the paper's envelope at the recommended level. Middle: that envelope at every level, "
-        "the beta-transfer frontier. Right: the calibrated envelope, a threshold on expected_regret "
+        "Left: the paper's envelope at the recommended level. Middle: the same at every level, "
+        "the beta-transfer frontier. Right: the calibrated one, a threshold on repeated_regret "
         f"that holds a precision of {findings.facts['precision']:.0%}; it is empty where too few "
         "validation targets can show that."
     )
