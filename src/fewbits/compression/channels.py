@@ -4,12 +4,10 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.compression.bracket import (
-    BEFORE_LAST,
     BETA,
     DISTORTION,
     GAP,
     HIGH,
-    LAST,
     LOW,
     RATE,
     high_share,
@@ -44,8 +42,8 @@ def solve_slopes(
         source, distortion = sources[n % len(sources)], distortions[n % len(distortions)]
         if position == 0 or len(distortions) > 1:
             marginal.fill(0.0)
-        _solve(source, distortion, betas[n], tol, affinity, marginal, mixture, points[n])
-        _add_channel(distortion, affinity, marginal, 1.0, mixture, channels[n])
+        solve_point(source, distortion, betas[n], tol, affinity, marginal, mixture, points[n])
+        add_channel(distortion, affinity, marginal, 1.0, mixture, channels[n])
 
 
 @kernel
@@ -59,45 +57,72 @@ def solve_targets(
     points: Floats,
 ) -> None:
     """Like `solve_slopes`, for a target in one `column` of each point: its rate or distortion."""
-    _, outputs, inputs = distortions.shape
-    affinity, mixture, marginal = np.empty((outputs, inputs)), np.empty(inputs), np.empty(outputs)
-    bracket, ends = np.empty((4, 4)), np.empty((2, outputs))
-    for n, target in enumerate(targets):
+    marginal, guess = np.empty(distortions.shape[1]), np.float64(0)
+    # The loss from mixing is of second order in beta, so it is pushed well below the tolerance.
+    slack = max(1e-4 * tol, 1e-14)
+    for n in range(len(targets)):
         source, distortion = sources[n % len(sources)], distortions[n % len(distortions)]
-        point, share, best, loss = points[n], 0.0, LOW, 0.0
-        for search in range(MAX_SEARCHES):
-            if search < 2:
-                marginal.fill(0.0)
-                beta = np.inf if search == HIGH else 0.0
-            else:
-                beta = next_beta(bracket, column, target, 0.0)
-            _solve(source, distortion, beta, 0.25 * tol, affinity, marginal, mixture, point)
-            end = search if search < 2 else record(bracket, point, column, target)
-            for k in range(4):
-                bracket[end, k] = point[k]
-            for z in range(outputs):
-                ends[end, z] = marginal[z]
-            if search < 2:
-                bracket[LAST, column] = bracket[BEFORE_LAST, column] = np.nan
-            if search > 0:
-                share = high_share(bracket, column, target)
-                below, above = mixing_loss(bracket, LOW, share), mixing_loss(bracket, HIGH, share)
-                best, loss = (LOW, below) if below <= above else (HIGH, above)
-                # The loss is of second order in beta, so it is pushed well below the tolerance.
-                if loss <= max(1e-4 * tol, 1e-14):
-                    break
-        for end in range(2):
-            weight = share if end == HIGH else 1 - share
-            if weight > 0:
-                fill_affinity(distortion, bracket[end, BETA], affinity)
-                _add_channel(distortion, affinity, ends[end], weight, mixture, channels[n])
-        for k in (RATE, DISTORTION):
-            point[k] = (1 - share) * bracket[LOW, k] + share * bracket[HIGH, k]
-        point[BETA], point[GAP] = bracket[best, BETA], bracket[best, GAP] + max(loss, 0.0)
+        aim = (column, targets[n], guess)
+        meet_target(source, distortion, aim, tol / 4, slack, marginal, channels[n], points[n])
+        if len(distortions) == 1:
+            guess = points[n, BETA]
+
+
+@kernel
+def meet_target(
+    source: Floats,
+    distortion: Floats,
+    aim: tuple[int, float, float],
+    tol: float,
+    slack: float,
+    marginal: Floats,
+    channel: Floats,
+    point: Floats,
+) -> None:
+    """Fill a zeroed `channel` (X, Z) and `point` for an `aim`: (column, target, guess of beta).
+
+    With a positive guess, `marginal` is a warm start. The gap is at most ``tol + slack``. A
+    target beyond the curve gets the nearer end.
+    """
+    column, target, beta = aim
+    affinity, mixture = np.empty(distortion.shape), np.empty(len(source))
+    bracket, ends = np.empty((4, 4)), np.empty((2, len(marginal)))
+    bracket.fill(np.nan)
+    factor = 1.2 if 0 < beta < np.inf else np.inf
+    beta = beta if factor < np.inf else 0.0
+    share, best, loss = 0.0, LOW, 0.0
+    for _ in range(MAX_SEARCHES):
+        solve_point(source, distortion, beta, tol, affinity, marginal, mixture, point)
+        best = record(bracket, point, column, target)
+        for z in range(len(marginal)):
+            ends[best, z] = marginal[z]
+        if not np.isnan(bracket[1 - best, BETA]):
+            share = high_share(bracket, column, target)
+            below, above = mixing_loss(bracket, best, share), mixing_loss(bracket, 1 - best, share)
+            best, loss = (best, below) if below <= above else (1 - best, above)
+            if loss <= slack:
+                break
+            beta = next_beta(bracket, column, target, 0.0)
+        elif beta == (0 if best == HIGH else np.inf):
+            share = float(best)
+            break
+        elif factor > 1e3:
+            beta = 0.0 if best == HIGH else np.inf
+        else:
+            beta, factor = beta / factor if best == HIGH else beta * factor, factor**3
+    point[BETA], point[GAP] = bracket[best, BETA], bracket[best, GAP] + max(loss, 0.0)
+    point[RATE] = point[DISTORTION] = 0.0
+    for end in range(2):
+        weight = share if end == HIGH else 1 - share
+        if weight > 0:
+            fill_affinity(distortion, bracket[end, BETA], affinity)
+            add_channel(distortion, affinity, ends[end], weight, mixture, channel)
+            point[RATE] += weight * bracket[end, RATE]
+            point[DISTORTION] += weight * bracket[end, DISTORTION]
 
 
 @simd_kernel
-def _solve(
+def solve_point(
     source: Floats,
     distortion: Floats,
     beta: float,
@@ -107,8 +132,9 @@ def _solve(
     mixture: Floats,
     point: Floats,
 ) -> None:
+    """Solve at `beta` from a warm `marginal`, filling the other arrays and `point`."""
     fill_affinity(distortion, beta, affinity)
-    if beta < 1e-300 or _is_flat(affinity, tol):
+    if _is_flat(affinity, tol):
         _start_at_best_constant(source, distortion, marginal)
     point[BETA], point[GAP] = beta, optimize_marginal(source, affinity, marginal, mixture, tol)
     rate = mean = 0.0
@@ -135,7 +161,7 @@ def _is_flat(affinity: Floats, tol: float) -> bool:
     """Whether beta is so small that any marginal would pass for optimal."""
     for z in range(len(affinity)):
         for x in range(affinity.shape[1]):
-            if 0 < affinity[z, x] < 1 - 1e3 * tol:
+            if 0 < affinity[z, x] < 1 - min(1e3 * tol, 1e-3):
                 return False
     return True
 
@@ -154,7 +180,7 @@ def _start_at_best_constant(source: Floats, distortion: Floats, marginal: Floats
 
 
 @simd_kernel
-def _add_channel(
+def add_channel(
     distortion: Floats,
     affinity: Floats,
     marginal: Floats,
@@ -162,6 +188,7 @@ def _add_channel(
     mixture: Floats,
     channel: Floats,
 ) -> None:
+    """Add `weight` times the channel that `marginal` defines to `channel` (X, Z)."""
     outputs, inputs = affinity.shape
     support, used = np.empty(outputs, np.int64), 0
     mixture.fill(0.0)

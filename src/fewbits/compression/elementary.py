@@ -11,7 +11,8 @@ CUTOFF = -92.0
 """Below this, `fast_exp` is exactly 0 (not 1e-40), which keeps denormals out of later products."""
 
 _LN2 = math.log(2.0)
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
+_C = tuple(1 / math.factorial(n) for n in range(12))
+_EXPONENT_BIAS = 2.0**52 + 1023  # Adding this leaves a float's biased exponent in the low bits.
 _ATANH_SERIES = tuple(2 / n for n in range(19, 0, -2))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
@@ -20,13 +21,16 @@ _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 def fast_exp(values: Floats) -> None:
     """Replace each entry of a vector, all below 700, by its exponential (to about 1e-14)."""
     for i in range(len(values)):
-        value = max(values[i], CUTOFF)
+        value = values[i] if values[i] > CUTOFF else CUTOFF
         power = np.floor(value * (1 / _LN2) + 0.5)
-        rest = value - power * _LN2
-        series = 0.0
-        for coefficient in _EXP_SERIES:
-            series = series * rest + coefficient
-        scale = np.int64((np.int32(power) + 1023) << 52).view(np.float64)
+        r = value - power * _LN2
+        square = r * r
+        # Estrin's scheme: short chains of dependent products keep the processor busy.
+        low = _C[0] + _C[1] * r + square * (_C[2] + _C[3] * r)
+        middle = _C[4] + _C[5] * r + square * (_C[6] + _C[7] * r)
+        high = _C[8] + _C[9] * r + square * (_C[10] + _C[11] * r)
+        series = low + square * square * (middle + square * square * high)
+        scale = np.int64(np.float64(power + _EXPONENT_BIAS).view(np.int64) << 52).view(np.float64)
         values[i] = series * scale if value > CUTOFF else 0.0
 
 

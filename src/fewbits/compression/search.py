@@ -7,18 +7,16 @@ the global optimum exactly when no decoder has a pull above 1.
 import numpy as np
 
 from fewbits.arrays import Floats, conditional
+from fewbits.compression.ascent import ascend
 from fewbits.compression.clusters import follow_leaders, merge_close
 from fewbits.compression.codebook import Codebook, can_reweigh, refine, reweigh
 from fewbits.compression.statistic import Statistic
-from fewbits.compression.sweep import sweep
-from fewbits.jit import simd_kernel
 
 SPACING = 0.5
 """The ``beta * KL`` between starting points. Peaks of the pull are further apart than this."""
 
 NEIGHBOURS = 3
 MAX_ROUNDS = 30
-CLIMB_STEPS = 60
 WORTH_ADDING = 1e-6
 
 
@@ -52,9 +50,8 @@ def complete(table: Statistic, book: Codebook) -> Codebook:
 def climb(table: Statistic, book: Codebook, seeds: Floats) -> Floats:
     """Follow the pull uphill from each seed, and return the distinct decoders that pass 1."""
     level = WORTH_ADDING + 1e-14 * book.beta
-    pulls = _climb(
-        table.tiles, table.boxes, table.tile_mass, book.beta, seeds, book.normalizers, level
-    )
+    problem = table.tiles, table.boxes, table.tile_mass, book.beta, book.normalizers
+    pulls = ascend(*problem, conditional(book.codes), seeds, level)
     strongest = np.argsort(-pulls)[: np.count_nonzero(pulls > level)]
     leaders = follow_leaders(np.sqrt(seeds[strongest]), 0.02 / book.beta)
     return seeds[strongest[np.unique(leaders, return_index=True)[1]]]
@@ -75,46 +72,3 @@ def _between(decoders: Floats) -> Floats:
     paired[np.arange(count)[:, None], nearest] = True
     first, second = np.nonzero(np.triu(paired | paired.T))
     return (decoders[first] + decoders[second]) / 2
-
-
-@simd_kernel
-def _climb(
-    tiles: Floats,
-    boxes: Floats,
-    mass: Floats,
-    beta: float,
-    seeds: Floats,
-    normalizers: Floats,
-    level: float,
-) -> Floats:
-    """Move `seeds` by mean shift, and return the log of each one's pull.
-
-    A seed stops when, gaining at its present pace, it could not pass `level` or get much higher.
-    """
-    count, outputs = seeds.shape
-    pulls, moving = np.empty(count), np.empty(count, np.int64)
-    active, gathered = np.empty(seeds.shape), np.empty(seeds.shape)
-    for i in range(count):
-        moving[i], pulls[i] = i, -np.inf
-    for step in range(CLIMB_STEPS):
-        for k in range(count):
-            for y in range(outputs):
-                active[k, y] = seeds[moving[k], y]
-        sweep(tiles, boxes, mass, beta, active[:count], normalizers, step < 0, gathered[:count])
-        kept = 0
-        for k in range(count):
-            i, pull = moving[k], 0.0
-            for y in range(outputs):
-                pull += gathered[k, y]
-            if pull > 0:
-                for y in range(outputs):
-                    seeds[i, y] = gathered[k, y] / pull
-                height = np.log(pull)
-                if 20 * (height - pulls[i]) > abs(height - level) + 0.1 * level:
-                    moving[kept] = i
-                    kept += 1
-                pulls[i] = height
-        count = kept
-        if count == 0:
-            break
-    return pulls

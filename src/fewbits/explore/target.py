@@ -7,7 +7,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, as_number
 from fewbits.compression.bracket import BETA, DISTORTION, GAP, RATE
-from fewbits.compression.channels import _add_channel, _solve, solve_targets
+from fewbits.compression.channels import add_channel, solve_point, solve_targets
 from fewbits.errors import ConvergenceError, InputError
 from fewbits.information.measures import LN2
 
@@ -59,8 +59,8 @@ class Budget(NamedTuple):
         beta = math.inf if self.distortion == 0 else self.beta
         if beta is not None:
             affinity, mixture = np.empty(distortions.shape), np.empty(samples)
-            _solve(source, distortions, beta, TOLERANCE, affinity, marginal, mixture, point)
-            _add_channel(distortions, affinity, marginal, 1.0, mixture, channel)
+            solve_point(source, distortions, beta, TOLERANCE, affinity, marginal, mixture, point)
+            add_channel(distortions, affinity, marginal, 1.0, mixture, channel)
         else:
             column = RATE if self.distortion is None else DISTORTION
             level = np.array([self.distortion or (self.rate or 0.0) * LN2])
