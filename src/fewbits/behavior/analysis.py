@@ -59,7 +59,7 @@ class Analysis:
         return self.table.copy()
 
     def average(self, by: Names) -> pd.DataFrame:
-        """Average the groups' estimates within some of the `by` columns, each group counting once."""
+        """Average the estimates within some of the `by` columns, each group counting once."""
         if unknown := [name for name in as_names(by) if name not in (*self.by, "states")]:
             raise InputError(f"cannot average by {unknown[0]!r}; add it to by, which is {self.by}")
         return self.table.groupby(as_names(by), as_index=False)[_averaged(self.table)].mean()
@@ -131,7 +131,7 @@ def analyze(
         frontiers=_mean_frontiers(trials, groups),
         comparisons=statistics.compare_conditions(points, confidence),
         response_times=statistics.time_per_bit(points, groups, confidence),
-        by=tuple(trials.groups),
+        by=trials.by,
         resamples=resamples,
         notes=trials.notes,
         windows=windows.reset_index(drop=True),
@@ -157,7 +157,7 @@ def _averaged(table: pd.DataFrame) -> list[str]:
     return [name for name in [*MEASURES, *nulls, "rt"] if name in table]
 
 
-def _conditions(table: pd.DataFrame, trials: Trials, compare: list[str]) -> pd.Categorical:
+def _conditions(table: pd.DataFrame, trials: Trials, compare: list[str]) -> "pd.Categorical[str]":
     """Name each group's condition, such as "set_size 3"."""
     if unknown := [name for name in compare if name not in (*trials.groups, "states")]:
         raise InputError(f"cannot compare {unknown[0]!r}; spell it as in by, {list(trials.groups)}")
@@ -181,7 +181,7 @@ def _mean_frontiers(trials: Trials, groups: pd.DataFrame) -> pd.DataFrame:
     curves = []
     for condition, part in groups.groupby("condition", observed=True):
         sample = trials.select(part.index.to_numpy()[:: -(-len(part) // DRAWN_FRONTIERS)])
-        frontiers = trace_frontiers(sample.counts().sum(axis=2).astype(float), sample.reward_tables)
+        frontiers = trace_frontiers(sample.counts().sum(axis=2), sample.reward_tables)
         widest = 1.05 * max(frontiers.ends.max(), part["complexity"].max(), 0.1)
         rates = widest * np.linspace(0, 1, 81) ** 2
         rewards = frontiers.at(np.tile(rates, (len(sample.groups), 1)))

@@ -1,5 +1,6 @@
 """Which column of a trial table holds what, and which responses were missed."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from fewbits.arrays import Bools
 from fewbits.errors import InputError
-from fewbits.tables import Labels, Table
+from fewbits.tables import Labels, Table, numerals
 
 USUAL_NAMES = {
     "subject": ("subject", "participant", "subject_id", "participant_id", "subj", "sub", "id"),
@@ -79,32 +80,35 @@ def find_columns(
 
 
 def find_misses(
-    table: Table, columns: Columns, actions: Labels, missed: Sequence[object] | None
+    table: Table,
+    columns: Columns,
+    actions: Labels,
+    missed: Sequence[object] | None,
+    listed: set[str],
 ) -> Bools:
-    """Flag the trials with no response: a blank action, or one of the labels in `missed`."""
+    """Flag the trials with no response: a blank action, or one of the labels in `missed`.
+
+    By default those are the usual labels. But labs also code left and right as -1 and 1, and no-go
+    as "none", so one that the design has `listed`, or that earns rewards, is a choice.
+    """
     names = actions.names
     if missed is None:
-        usual = [name for name in names if name.casefold() in USUAL_MISSES]
+        usual = [name for name in names if name.casefold() in USUAL_MISSES and name not in listed]
         missed = [name for name in usual if not _is_a_choice(name, table, columns, actions)]
     codes = [names.index(str(label)) for label in missed if str(label) in names]
     return np.isin(actions.codes, [-1, *codes])
 
 
 def _is_a_choice(name: str, table: Table, columns: Columns, actions: Labels) -> bool:
-    """Labs also code left and right as -1 and 1, and no-go as "none". Those can earn rewards."""
     if set(actions.names) == {"-1", "1"}:
         return True
-    if "correct_action" in columns.roles:
-        answers = table.labels(columns.roles["correct_action"], allow_missing=True)
-        return name in answers.names
-    if "reward" not in columns.roles:
+    if "reward" not in columns.roles or "correct_action" in columns.roles:
         return False
     rewards = table.labels(columns.roles["reward"], allow_missing=True)
-    earned = pd.to_numeric(rewards.values, errors="coerce").to_numpy(dtype=float)
-    earned = np.append(earned, np.nan)[rewards.codes]
+    values = [numerals.parse(text, table.decimal or ".") for text in [*rewards.names, ""]]
+    earned = pd.Series(np.array(values, dtype=np.float64)[rewards.codes])
     chosen = actions.codes == actions.names.index(name)
-    worst = np.nanmin(earned[~chosen], initial=np.inf)
-    return bool((earned[chosen] > max(worst, 0.0)).any())
+    return bool(earned[chosen].nunique() > 1 or earned[chosen].max() > max(earned.min(), 0.0))
 
 
 def refuse_slips(table: Table, column: str, actions: Labels) -> None:
@@ -113,7 +117,8 @@ def refuse_slips(table: Table, column: str, actions: Labels) -> None:
     names = actions.names
     commonest: dict[str, int] = {}
     for code in np.argsort(-counts, kind="stable"):
-        usual = commonest.setdefault(names[code].casefold().rstrip("."), code)
+        looks = unicodedata.normalize("NFKC", names[code]).casefold().rstrip(".")
+        usual = commonest.setdefault(looks, code)
         if 0 < counts[code] <= max(SLIP * counts[usual], 1) < counts[usual]:
             row = int(np.argmax(actions.codes == code))
             raise InputError(

@@ -45,7 +45,7 @@ class Blocks(NamedTuple):
 
 
 class Chance(NamedTuple):
-    """What a simulation draws in advance: a uniform, a normal and every action's reward, by trial."""
+    """A simulation's draws for each trial: a uniform, a normal, and every action's reward."""
 
     picks: Floats
     jitters: Floats

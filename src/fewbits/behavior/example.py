@@ -9,13 +9,13 @@ from fewbits.behavior.subjects import simulate
 
 SET_SIZES = (3, 6, 6, 3)
 KEYS = np.array(["j", "k", "l"])
-REPEATS = 15
+REPEATS = 20
 MISS_RATE = 0.01
 PARAMETER_RANGES = {
-    "beta": (1.0, 3.5),
-    "actor_rate": (0.03, 0.25),
-    "critic_rate": (0.05, 0.3),
-    "prior_rate": (0.0, 0.1),
+    "beta": (1.5, 4.0),
+    "actor_rate": (0.05, 0.2),
+    "critic_rate": (0.1, 0.4),
+    "prior_rate": (0.0, 0.05),
     "rt_base": (0.25, 0.35),
     "rt_cost": (0.15, 0.25),
     "rt_entropy": (0.03, 0.08),

@@ -97,14 +97,14 @@ def fit(
 
 
 def choose_models(names: Names, trials: Trials, response_times: bool) -> list[Model]:
-    """The named models, each after its parent. "all" leaves out those that would see the future."""
+    """The named models, each after its parent. "all" leaves out any that sees the future."""
     unit = typical_time(trials) if response_times else None
     asked = {name: get_model(name, unit) for name in as_names(names) if name != "all"}
     unfair = [name for name in MODELS if trials.hindsight and MODELS[name].rule == dynamics.STATIC]
     if refused := [name for name in asked if name in unfair]:
         raise InputError(
             f"{refused[0]} needs the task's rewards in advance, but here they are estimated from "
-            "each subject's own later trials; give a reward table, or fit 'delta', which learns them"
+            "each subject's own later trials; give a reward table, or fit 'delta' to learn them"
         )
     everything = not asked or "all" in as_names(names)
     kept = (name for name in MODELS if name in asked or (everything and name not in unfair))

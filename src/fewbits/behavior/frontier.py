@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from fewbits.arrays import Floats, conditional
+from fewbits.arrays import Floats, Ints, conditional
 from fewbits.compression import rate_distortion_batch
-from fewbits.information.measures import entropy
 
-KNOTS = np.linspace(0.0, 1.0, 17)
+KNOTS = np.linspace(0.0, 1.0, 33)
 """Where a curve is solved: at the rates `sin(knot * pi / 2) ** 2` of the way to its end.
 
 The frontier starts like a square root and ends flat, and is smooth in this coordinate.
@@ -42,23 +41,23 @@ class Frontiers:
         return np.asarray(below + (position - left) * (above - below))
 
 
-def best_at(visits: Floats, tables: Floats, rates: Floats) -> Optimum:
+def best_at(visits: Ints, tables: Floats, rates: Floats) -> Optimum:
     """Maximise sum_s p(s) pi(a|s) Q(s, a) subject to I(S;A) <= rate, in each group.
 
     `visits` (groups, states) gives p, `tables` (groups, states, actions) is Q, and rates are bits.
     """
-    sources, best = conditional(visits), tables.max(axis=2, keepdims=True)
+    sources, best = conditional(visits.astype(float)), tables.max(axis=2, keepdims=True)
     solved = rate_distortion_batch(sources, best - tables, rate=np.maximum(rates, 0.0))
     rewards = (sources * best[:, :, 0]).sum(axis=1) - solved.distortion
     return Optimum(rewards, solved.channel, solved.rate)
 
 
-def trace_frontiers(visits: Floats, tables: Floats) -> Frontiers:
+def trace_frontiers(visits: Ints, tables: Floats) -> Frontiers:
     """Solve each distinct design at `KNOTS`."""
     designs = np.concatenate([visits, tables.reshape(len(tables), -1)], axis=1)
     _, firsts, copies = np.unique(designs, axis=0, return_index=True, return_inverse=True)
     visits, tables = visits[firsts], tables[firsts]
-    top = best_at(visits, tables, entropy(conditional(visits)) + 1.0)
+    top = best_at(visits, tables, np.full(len(visits), np.log2(tables.shape[2]) + 1.0))
     shares = np.sin(KNOTS[:-1] * np.pi / 2) ** 2
     rewards = [best_at(visits, tables, share * top.rates).rewards for share in shares]
     smooth = PchipInterpolator(KNOTS, np.column_stack([*rewards, top.rewards]), axis=1)

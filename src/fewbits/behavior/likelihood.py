@@ -27,7 +27,7 @@ MAX_EVALUATIONS = 2000
 
 @dataclass(frozen=True)
 class Maximum:
-    """The best point found, on the fitting scale, and how many starts came within 0.1 nats of it."""
+    """The best point, on the fitting scale, and how many starts came within 0.1 nats of it."""
 
     units: Floats
     log_likelihood: float

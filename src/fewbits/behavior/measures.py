@@ -12,6 +12,7 @@ from fewbits.behavior.frontier import best_at, trace_frontiers
 from fewbits.behavior.trials import Trials
 from fewbits.information import estimators
 
+Measures = dict[str, Floats]
 Estimator = Literal["hutter", "plugin", "corrected"]
 ESTIMATORS: dict[str, Callable[[Ints], Floats]] = {
     "hutter": estimators.hutter_information,
@@ -22,6 +23,10 @@ MEASURES = ("complexity", "reward", "frontier_reward", "shortfall")
 
 SMOOTHING = 0.5
 """Trials added to each state before resampling, so that a perfect score has an interval too."""
+MATCHING_ROUNDS = 2
+MATCHING_REPLAYS = 32
+LEAST_RATE = 1e-4
+"""At a rate of exactly 0, any mixture of tied actions is optimal; just above it, one is."""
 TIE = 1e-9
 
 
@@ -42,53 +47,88 @@ def measure(batch: Batch) -> pd.DataFrame:
     counts = trials.counts()
     estimates = {name: estimate(counts) for name, estimate in ESTIMATORS.items()}
     complexity, reward = estimates[batch.estimator], trials.means(trials.rewards)
-    optimum = best_at(counts.sum(axis=2).astype(float), trials.reward_tables, complexity)
-    values = (complexity, reward, optimum.rewards, optimum.rewards - reward)
-    columns = dict(zip(MEASURES, values, strict=True))
+    frontier = best_at(counts.sum(axis=2), trials.reward_tables, complexity).rewards
+    columns = _named(complexity, reward, frontier)
     columns |= {f"complexity_{name}": estimate for name, estimate in estimates.items()}
     if batch.resamples:
-        columns |= _uncertainty(batch, counts, optimum.policies, columns)
+        columns |= _uncertainty(batch, counts, columns)
     return pd.DataFrame(columns)
 
 
-def _uncertainty(
-    batch: Batch, counts: Ints, optimal: Floats, observed: dict[str, Floats]
-) -> dict[str, Floats]:
+def _named(complexity: Floats, reward: Floats, frontier: Floats) -> Measures:
+    return dict(zip(MEASURES, (complexity, reward, frontier, frontier - reward), strict=True))
+
+
+def _uncertainty(batch: Batch, counts: Ints, observed: Measures) -> Measures:
     """Replay each group's own states under three policies, and measure every replay alike."""
     rng, trials = np.random.default_rng(batch.rng), batch.trials
-    visits = counts.sum(axis=2)
-    frontiers = trace_frontiers(visits.astype(float), trials.reward_tables)
+    visits, estimate = counts.sum(axis=2), ESTIMATORS[batch.estimator]
+    frontiers = trace_frontiers(visits, trials.reward_tables)
     luck = np.sqrt(trials.luck() / trials.sizes)[:, None]
-    tails = (1 - batch.confidence) / 2, (1 + batch.confidence) / 2
 
-    def replay(tables: Ints) -> dict[str, Floats]:
-        complexity = ESTIMATORS[batch.estimator](tables)
+    def replay(tables: Ints) -> Measures:
         reward = np.einsum("grsa,gsa->gr", tables, trials.reward_tables) / trials.sizes[:, None]
         reward += luck * rng.standard_normal(reward.shape)
-        frontier = frontiers.at(complexity)
-        return dict(zip(MEASURES, (complexity, reward, frontier, frontier - reward), strict=True))
+        complexity = estimate(tables)
+        return _named(complexity, reward, frontiers.at(complexity))
 
-    columns = {}
     offered = (trials.action_slots.codes >= 0) | counts.any(axis=1)
     own = conditional(counts + SMOOTHING * conditional(offered.astype(float))[:, None, :])
-    for name, draws in replay(_play(visits, own, batch.resamples, rng)).items():
-        # Resampling adds the estimator's bias a second time, so only its spread is used.
-        spread = np.quantile(draws, tails, axis=1) - draws.mean(axis=1)
-        columns[f"{name}_low"], columns[f"{name}_high"] = observed[name] + spread
-    nulls = {
-        "shuffle": replay(_shuffle(counts, batch.resamples, rng)),
-        "optimal": replay(_play(visits, optimal, batch.resamples, rng)),
-    }
-    for null, replays in nulls.items():
+    columns = _intervals(batch, observed, replay(_play(visits, own, batch.resamples, rng)))
+    agent = _matched_agent(batch, visits, observed["complexity"], rng)
+    shuffled = replay(_shuffle(counts, batch.resamples, rng))
+    optimal = replay(_play(visits, agent, batch.resamples, rng))
+    for null, replays in [("shuffle", shuffled), ("optimal", optimal)]:
         for name, draws in replays.items():
-            columns[f"{name}_{null}"] = draws.mean(axis=1)
-            limits = np.quantile(draws, tails, axis=1)
-            columns[f"{name}_{null}_low"], columns[f"{name}_{null}_high"] = limits
+            prefix = f"{name}_{null}"
+            columns[prefix] = draws.mean(axis=1)
+            columns[f"{prefix}_low"], columns[f"{prefix}_high"] = _limits(draws, batch.confidence)
+    # Read off the same interpolated frontier, a replay that equals the data ties with it.
+    shortfall = frontiers.at(observed["complexity"][:, None])[:, 0] - observed["reward"]
     return {
         "excess_shortfall": observed["shortfall"] - columns["shortfall_optimal"],
-        "p_shuffle": _p_value(observed["complexity"], nulls["shuffle"]["complexity"]),
-        "p_optimal": _p_value(observed["shortfall"], nulls["optimal"]["shortfall"]),
+        "p_shuffle": _p_value(observed["complexity"], shuffled["complexity"]),
+        "p_optimal": _p_value(shortfall, optimal["shortfall"]),
     } | columns
+
+
+def _intervals(batch: Batch, observed: Measures, replays: Measures) -> Measures:
+    """The replays' spread around each estimate. Their mean would add the estimator's bias twice."""
+    trials = batch.trials
+    # Resampling within states loses a degree of freedom in each.
+    widening = np.sqrt(trials.sizes / np.maximum(trials.sizes - trials.state_slots.sizes, 1))
+    payoffs = np.concatenate([trials.rewards, trials.reward_tables.ravel()])
+    possible = dict.fromkeys(["reward", "frontier_reward"], (payoffs.min(), payoffs.max()))
+    possible["complexity"] = (-np.inf if batch.estimator == "corrected" else 0.0, np.inf)
+    columns = {}
+    for name, draws in replays.items():
+        spread = widening * (_limits(draws, batch.confidence) - draws.mean(axis=1))
+        spread = np.array([np.minimum(spread[0], 0.0), np.maximum(spread[1], 0.0)])
+        limits = np.clip(observed[name] + spread, *possible.get(name, (-np.inf, np.inf)))
+        columns[f"{name}_low"], columns[f"{name}_high"] = limits
+    return columns
+
+
+def _matched_agent(
+    batch: Batch, visits: Ints, complexity: Floats, rng: np.random.Generator
+) -> Floats:
+    """The optimal policy whose complexity, as measured on these visits, is the group's on average.
+
+    One whose true complexity were the group's estimate would be measured higher still, where
+    sampling costs less, and an optimal subject would then look worse than this null.
+    """
+    tables, rates = batch.trials.reward_tables, complexity
+    for _ in range(MATCHING_ROUNDS):
+        policies = best_at(visits, tables, np.maximum(rates, LEAST_RATE)).policies
+        measured = ESTIMATORS[batch.estimator](_play(visits, policies, MATCHING_REPLAYS, rng))
+        rates = np.maximum(rates, LEAST_RATE) + complexity - measured.mean(axis=1)
+    return best_at(visits, tables, np.maximum(rates, LEAST_RATE)).policies
+
+
+def _limits(draws: Floats, confidence: float) -> Floats:
+    """Plotting positions i / (n + 1) keep the stated level with few draws."""
+    tails = (1 - confidence) / 2, (1 + confidence) / 2
+    return np.asarray(np.quantile(draws, tails, axis=1, method="weibull"))
 
 
 def _play(visits: Ints, policies: Floats, replays: int, rng: np.random.Generator) -> Ints:

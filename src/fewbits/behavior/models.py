@@ -112,21 +112,21 @@ MODELS = {
 
 
 def get_model(name: str, time_unit: float | None = None) -> Model:
-    """Look a model up. With `time_unit`, a typical response time, it predicts response times too."""
+    """Look a model up. Given `time_unit`, a typical response time, it predicts times too."""
     if name not in MODELS:
         raise InputError(f"there is no model {name!r}; use {', '.join(MODELS)}")
     model = MODELS[name]
     if time_unit is None:
         return model
 
-    def seconds(name: str, low: float, usual: tuple[float, float]) -> Parameter:
+    def duration(name: str, low: float, usual: tuple[float, float]) -> Parameter:
         scaled = (usual[0] * time_unit, usual[1] * time_unit)
         return Parameter(name, low * time_unit, 50 * time_unit, scaled, bend=6.0)
 
     timing = (
-        seconds("rt_base", 1e-3, (0.3, 0.9)),
-        seconds("rt_cost", 0.0, (0.0, 0.5)),
-        seconds("rt_entropy", 0.0, (0.0, 0.5)),
+        duration("rt_base", 1e-3, (0.3, 0.9)),
+        duration("rt_cost", 0.0, (0.0, 0.5)),
+        duration("rt_entropy", 0.0, (0.0, 0.5)),
         Parameter("rt_noise", 0.02, 5.0, (0.2, 0.7), bend=3.0),
     )
     return replace(model, parameters=model.parameters + timing)

@@ -135,15 +135,15 @@ def _pooled_means(
     rewards = trials.rewards[answered]
     flat = (trials.owners * keys.shape[1] + cells)[answered]
     counts, sums = (np.bincount(flat, weights, keys.size) for weights in (None, rewards))
-    squares, columns = rewards @ rewards, list(trials.groups)
-    best = (np.inf, np.empty(0), tuple(columns))
+    squares, columns = rewards @ rewards, trials.by
+    best = (np.inf, np.empty(0), columns)
     for by in (by for size in range(len(columns) + 1) for by in combinations(columns, size)):
         pools = trials.groups.groupby(list(by)).ngroup().to_numpy()[:, None] if by else 0
         ids = pd.factorize((pools * (keys.max() + 2) + keys).ravel())[0]
         seen, earned = np.bincount(ids, counts), np.bincount(ids, sums)
         means = np.divide(earned, seen, out=np.full(len(seen), np.nan), where=seen > 0)
         residual = squares - np.nansum(means * earned)
-        spare = max(len(rewards) - np.count_nonzero(seen), 1)
+        spare = max(len(rewards) - int(np.count_nonzero(seen)), 1)
         error = residual / spare**2 if residual > 1e-10 * squares else 0.0
         if error < best[0]:
             best = (error, means[ids].reshape(keys.shape), by)

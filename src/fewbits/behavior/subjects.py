@@ -121,9 +121,11 @@ def simulate(
     """
     trials = read_trials(trials, by, **reading)
     subjects = split_subjects(trials)
-    sets = [parameters] * len(subjects)
+    sets: list[Mapping[str, float]]
     if isinstance(parameters, pd.DataFrame):
         sets = [dict(row) for _, row in parameters.iterrows()]
+    else:
+        sets = [parameters] * len(subjects)
     if len(sets) != len(subjects):
         raise InputError(f"parameters has {len(sets)} rows for {len(subjects)} subjects")
     actions, rewards, times = trials.actions.copy(), trials.rewards.copy(), trials.times.copy()

@@ -73,13 +73,18 @@ class Trials:
         return len(self.states)
 
     def __repr__(self) -> str:
-        by = ", ".join(self.groups.columns) or "nothing"
+        by = ", ".join(self.by) or "nothing"
         return f"Trials({len(self):,} in {len(self.groups):,} groups, by {by})"
 
     @property
     def sizes(self) -> Ints:
         """Each group's number of trials."""
         return np.diff(self.bounds)
+
+    @property
+    def by(self) -> tuple[str, ...]:
+        """The names of the grouping columns."""
+        return tuple(self.groups.columns)
 
     @property
     def owners(self) -> Ints:
@@ -97,7 +102,7 @@ class Trials:
         known = ~np.isnan(values)
         totals = np.add.reduceat(np.where(known, values, 0.0), self.bounds[:-1])
         counts = np.add.reduceat(known, self.bounds[:-1], dtype=np.int64)
-        return np.divide(totals, counts, out=np.full(len(totals), np.nan), where=counts > 0)
+        return np.asarray(np.where(counts > 0, totals, np.nan) / np.maximum(counts, 1))
 
     def luck(self) -> Floats:
         """Each group's variance of rewards around their expected values."""
@@ -150,10 +155,10 @@ def assign_slots(
     shown = _incidence(owners, states, (owners[-1] + 1, state_count))
     nodes = state_count + action_count
     links = _incidence(pairs[0], state_count + pairs[1], (nodes, nodes))
-    task_count, tasks = csgraph.connected_components(links, directed=False)
-    members = _incidence(np.arange(nodes), tasks, (nodes, task_count))
+    task_count, tasks = csgraph.connected_components(links.astype(np.float64), directed=False)
+    members = _incidence(np.arange(nodes), tasks.astype(np.int64), (nodes, task_count))
     played, offers = shown @ members[:state_count], members[state_count:].T
-    _check_size(np.diff(shown.indptr), played @ offers.sum(axis=1))
+    _check_size(np.diff(shown.indptr), np.asarray(played @ offers.sum(axis=1)))
     return _slots(shown, labels[0]), _slots(sparse.csr_array(played @ offers), labels[1])
 
 

@@ -20,7 +20,9 @@ Trials = Annotated[
     Path | None,
     typer.Argument(help="A table with a row for each trial. Without one, an example runs."),
 ]
-Text, Texts, Count = str | None, list[str] | None, int | None
+Text = str | None
+Texts = list[str] | None
+Count = int | None
 
 
 def behavior(
@@ -85,7 +87,7 @@ def behavior(
             "--recover", help="Run parameter and model recovery.", rich_help_panel="Models"
         ),
     ] = False,
-    agents: Annotated[Count, _option("Models", "Simulated from each model.", "N", "40")] = None,
+    agents: Annotated[Count, _option("Models", "Simulated from each model.", "N", "200")] = None,
     force: Force = False,
     workers: Workers = 1,
     scheduler: Scheduler = None,

@@ -18,7 +18,7 @@ Counts = NDArray[Any]
 
 
 def plugin_information(counts: ArrayLike) -> Floats:
-    """I(X;Y) of the observed frequencies. It is too high on average, most of all in small tables."""
+    """I(X;Y) of the observed frequencies. It is too high on average, most of all for few counts."""
     cells, rows, columns, total = _with_margins(counts)
     nats = (
         _sum_of(_x_log_x, cells, axes=2)

@@ -48,7 +48,7 @@ class BehaviorConfig(Config):
     fit_rt: bool = False
     starts: int = 5
     recover: bool = False
-    agents: int = Field(default=40, ge=5, le=MAX_AGENTS)
+    agents: int = Field(default=200, ge=5, le=MAX_AGENTS)
     seed: int = Field(default=0, ge=0)
 
 
@@ -58,7 +58,7 @@ def behavior(config: BehaviorConfig, out: Path | str, execution: Execution | Non
 
 
 def _compute(config: BehaviorConfig, sweep: Sweep) -> Findings:
-    compare = config.compare or (["set_size"] if config.trials is config.by is None else [])
+    compare = config.compare or ([] if config.trials or config.by else ["set_size"])
     trials, mapper = _read(config, compare), _mapper(sweep)
     _check_models(config, trials)
     analysis = study.analyze(

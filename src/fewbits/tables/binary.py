@@ -34,7 +34,9 @@ def read_workbook(
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}; its sheets are {book.sheet_names}")
         grids = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for title in ([sheet] if sheet else book.sheet_names)
         }
     except python_calamine.CalamineError as error:
@@ -44,7 +46,7 @@ def read_workbook(
     layout = find_layout(sample, name, header, expect)
     body = pd.DataFrame(grid[layout.start :], columns=range(len(grid[0])), dtype=object)
     typed = (cell for cell in chain(*grid[layout.start : SAMPLE_ROWS]) if isinstance(cell, str))
-    return trim(body.infer_objects(), layout, name, numerals.decimal_mark(typed))
+    return trim(body.infer_objects(), layout, name, numerals.common_mark(typed))
 
 
 def read_parquet(data: bytes, name: str) -> pd.DataFrame:

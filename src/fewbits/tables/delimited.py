@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import chain, islice
+from typing import Any, cast
 
 import chardet
 import pandas as pd
@@ -24,6 +25,10 @@ SAMPLE_BYTES = 2**22
 DIALECT_LINES = 30
 DIALECT_CHARACTERS = 400
 
+# From pandas 3.1 on, the default parser rounds correctly and the option is deprecated.
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
+
 
 def read_delimited(data: bytes, name: str, header: bool | None, expect: Sequence[str]) -> Table:
     """Read a table from the bytes of a text file."""
@@ -40,9 +45,7 @@ def read_delimited(data: bytes, name: str, header: bool | None, expect: Sequence
     width = max(map(len, [layout.header or [""], *rows]))
     limits.check_shape(lines, width, name)
     _check_widths(rows, layout, name)
-    decimal = numerals.decimal_mark(chain.from_iterable(rows))
-    if decimal is None and delimiter == ";" and any("," in "".join(row) for row in rows):
-        decimal = ","
+    decimal = _decimal(set(chain.from_iterable(rows)), delimiter)
     measured = _measured_columns(rows, width, decimal) if lines > len(sample) + 1 else []
     body = _parse(data, name, delimiter, decimal, layout.start, width, measured)
     return trim(body, layout, name, decimal)
@@ -123,6 +126,13 @@ def _too_wide(name: str, row: int, cells: int, width: int) -> InputError:
     )
 
 
+def _decimal(cells: set[str], delimiter: str) -> str | None:
+    """Semicolons are the delimiter where the comma is taken, so there 1,234 is a fraction."""
+    if delimiter == ";" and not any(numerals.marks_shown(cells)):
+        return "," if any("," in cell and numerals.is_number(cell) for cell in cells) else None
+    return numerals.common_mark(cells)
+
+
 def _measured_columns(rows: Rows, width: int, decimal: str | None) -> list[int]:
     """Columns of fractions. The parser converts these itself, far faster than by way of text."""
     if decimal is None:
@@ -131,7 +141,7 @@ def _measured_columns(rows: Rows, width: int, decimal: str | None) -> list[int]:
     return [
         i
         for i, cells in enumerate(columns)
-        if numerals.decimal_mark(cells) == decimal and 4 * len(set(cells)) > len(cells)
+        if decimal in numerals.marks_shown(cells) and 4 * len(set(cells)) > len(cells)
     ]
 
 
@@ -144,26 +154,26 @@ def _parse(
     width: int,
     measured: list[int],
 ) -> pd.DataFrame:
+    stream = io.BytesIO(data)
+    above = csv.reader(map(bytes.decode, stream), delimiter=delimiter, skipinitialspace=True)
+    list(islice(above, start))
     # A first row of the full width stops the parser from taking the width from a short one.
-    records = csv.reader(lines := io.TextIOWrapper(io.BytesIO(data), "utf-8"), delimiter=delimiter)
-    list(islice(records, start))
-    lines.close()
-    body = data.split(b"\n", records.line_num)[records.line_num :]
-    ruler = delimiter.join(map(str, range(width))).encode()
+    ruler = delimiter.join(map(str, range(width))).encode() + b"\n"
+    blanks: dict[Any, list[str]] = {i: ["", "NA", "NaN", "nan"] for i in measured}
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             cells = pd.read_csv(
-                io.BytesIO(b"\n".join([ruler, *body])),
+                io.BytesIO(ruler + memoryview(data)[stream.tell() :]),
                 sep=delimiter,
                 decimal=decimal if decimal and decimal != delimiter else ".",
                 header=0,
                 names=range(width),
                 dtype=dict.fromkeys(set(range(width)).difference(measured), "category"),
                 keep_default_na=False,
-                na_values={i: ["", "NA", "NaN", "nan"] for i in measured},
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                float_precision="round_trip",
+                na_values=blanks,
+                **EXACT_FLOATS,
             )
     except pd.errors.ParserError as error:
         if wide := re.search(r"in line (\d+), saw (\d+)", str(error)):
@@ -171,4 +181,4 @@ def _parse(
         opened = re.search(r"starting at row (\d+)", str(error))
         place = f", row {int(opened[1]) + start}" if opened else ""
         raise InputError(f"{name}{place} has a quote that never closes; close it") from None
-    return cells
+    return cast(pd.DataFrame, cells)

@@ -96,8 +96,10 @@ def _is_header(first: list[str], below: Rows) -> bool:
     over_numbers = [
         cell for cell, column in used if column and all(map(numerals.is_number, column[:3]))
     ]
-    if any(cell and not numerals.is_number(cell) for cell in over_numbers):
-        return True
+    if words := [cell for cell in over_numbers if cell and not numerals.is_number(cell)]:
+        # One cell with a digit or no value, among numbers, is a slip in a row of data.
+        slip = any(map(str.isdigit, words[0])) or words[0].lower() in numerals.MISSING
+        return not (slip and len(words) == 1 < len(over_numbers))
     if any(cell in column for cell, column in used):
         return False
     return not over_numbers and not all(numerals.is_number(cell) for cell, _ in used)

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", ".", "-", "\u2014"})
 """Cells that stand for no value, in lower case."""
@@ -41,11 +41,16 @@ def is_number(cell: str) -> bool:
     return any(value is not None and not math.isnan(value) for value in values)
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark shown by the first cell that reads only one way. 1,234 reads both ways."""
+def marks_shown(cells: Iterable[str]) -> Iterator[str]:
+    """The decimal mark of each cell that reads only one way. 1,234 reads both ways."""
     for cell in cells:
         if "." in cell or "," in cell:
             marks = [decimal for decimal in _GRAMMAR if parse(cell, decimal) is not None]
             if len(marks) == 1:
-                return marks[0]
-    return None
+                yield marks[0]
+
+
+def common_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if the cells show one and agree on it."""
+    marks = set(marks_shown(set(cells)))
+    return marks.pop() if len(marks) == 1 else None

@@ -108,8 +108,14 @@ class Table:
         return bool(2 * numbers.sum() > filled.sum())
 
     def _parse(self, cells: pd.Series, column: str | int) -> Floats:
+        if cells.dtype == object:  # A workbook's column can mix true numbers with typed ones.
+            ready = np.array([isinstance(cell, float | int) for cell in cells.tolist()], dtype=bool)
+            if ready.any():
+                mixed = cells.where(ready).to_numpy(dtype=np.float64, copy=True)
+                mixed[~ready] = self.take(~ready)._parse(cells[~ready], column)
+                return mixed
         codes, texts = distinct_cells(cells)
-        decimal = numerals.decimal_mark(texts) or self.decimal
+        decimal = next(numerals.marks_shown(texts), self.decimal)
         values = [numerals.parse(text, decimal or ".") for text in texts]
         for code, (text, value) in enumerate(zip(texts, values, strict=True)):
             if value is None and numerals.is_number(text):

@@ -30,7 +30,8 @@ def plot_frontier(
     for name in names if condition is None else [condition]:
         shade, curve = colour(names.index(name)), frontiers[frontiers["condition"] == name]
         line = shade if condition is None and len(names) > 1 else INK
-        ax.fill_between("complexity", "low", "high", data=curve, color=line, alpha=0.12, lw=0)
+        band = curve["complexity"], curve["low"], curve["high"]
+        ax.fill_between(*band, color=line, alpha=0.12, lw=0)
         ax.plot(curve["complexity"], curve["reward"], color=line, zorder=3)
         _scatter(ax, points[points["condition"] == name], "reward", shade, name)
     ax.set(xlabel=COMPLEXITY, ylabel=LABELS["reward"])
@@ -41,7 +42,7 @@ def plot_frontier(
 
 @styled
 def plot_shortfall(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Each participant's shortfall against complexity, beside an optimal agent's on their trials."""
+    """Shortfall against complexity, for participants and for optimal agents on their trials."""
     ax = axes(ax)
     ax.axhline(0, color=GREY, lw=0.8)
     if "shortfall_optimal" in points:

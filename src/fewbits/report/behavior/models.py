@@ -15,11 +15,10 @@ def answers(findings: Findings) -> list[str]:
     tables, sentences = findings.tables, []
     if len(selection := tables.get("selection", ())) > 1:
         best = tables["selection"].sort_values("protected_exceedance").iloc[-1]
-        verdict = "is" if best["protected_exceedance"] >= DECISIVE else "is probably, not surely,"
-        if best["protected_exceedance"] < 0.5:
-            verdict = "leads, but the data do not settle"
+        decisive = best["protected_exceedance"] >= DECISIVE
+        verdict = "is the most common" if decisive else "leads, though not decisively"
         sentences.append(
-            f"Of {len(selection)} models, {best['model']} {verdict} the most common: it describes "
+            f"Of {len(selection)} models, {best['model']} {verdict}: it describes "
             f"an estimated {best['frequency']:.0%} of subjects, with a protected exceedance "
             f"probability of {best['protected_exceedance']:.3f}."
         )
@@ -61,7 +60,7 @@ def _fits(findings: Findings) -> Section:
     alone = (tables["fits"]["agreeing_starts"] == 1).mean()
     blocks: list[str | Chart | Table] = [
         "Each model is fitted to each subject by maximum likelihood, and sees past trials only. "
-        f"In {alone:.0%} of the fits, only one start reached the best value; if that is many, raise "
+        f"In {alone:.0%} of the fits, only one start reached the best value; if many, raise "
         "--starts. Each subject's parameters and intervals are in tables/fits.csv."
     ]
     if len(selection) > 1:
@@ -82,7 +81,8 @@ def _recovery(findings: Findings) -> Section:
     parameters, confusion = findings.tables["recovery"], findings.tables["confusion"]
     figure, (ax,) = panels(size=(6.5, 0.8 + 0.19 * len(parameters)))
     figures.plot_recovery(parameters, ax)
-    agents = findings.tables["recovery_agents"]["agent"].max()
+    table = findings.tables["recovery_agents"]
+    agents, compared = table["agent"].max(), table.loc[table["selected"] != "", "agent"].max()
     blocks: list[str | Chart | Table] = [
         f"{agents} simulated subjects from each model played this design, with parameters drawn "
         "from their usual ranges, and were then fitted like real ones.",
@@ -92,5 +92,6 @@ def _recovery(findings: Findings) -> Section:
     if (count := confusion["model"].nunique()) > 1:
         figure, (ax,) = panels(size=(3.0 + 0.55 * count, 1.6 + 0.35 * count))
         figures.plot_confusion(confusion, ax)
-        blocks.append(Chart("confusion", figure, "Model recovery by BIC. Each row sums to 100%."))
+        caption = f"Model recovery by BIC, for {compared} subjects from each model."
+        blocks.append(Chart("confusion", figure, caption))
     return Section("Can this design tell?", blocks)

@@ -36,8 +36,8 @@ def _answers(findings: Findings) -> list[str]:
     mean, alpha = subjects.mean(), 1 - facts["confidence"]
     sentences = [
         f"In {table['trials'].sum():,} trials of {_count(len(subjects), facts['unit'])}, policies "
-        f"use {mean['complexity']:.3f} bits and earn {mean['reward']:.3f} a trial. The best policies "
-        f"of the same complexity earn {mean['frontier_reward']:.3f}: a shortfall of "
+        f"use {mean['complexity']:.3f} bits and earn {mean['reward']:.3f} a trial. The best "
+        f"policies of the same complexity earn {mean['frontier_reward']:.3f}: a shortfall of "
         f"{mean['shortfall']:.3f}."
     ]
     if facts["resamples"]:
@@ -65,17 +65,17 @@ def _frontier(findings: Findings) -> Section:
     points, frontiers = findings.tables["points"], findings.tables["frontiers"]
     conditions = list(points["condition"].unique())
     shown = conditions[:MAX_PANELS]
-    figure, grid = panels(
-        len(shown), columns=2 if len(shown) == 4 else 3, share_x=True, share_y=True
-    )
-    for ax, condition in zip(grid, shown, strict=True):
+    columns = 2 if len(shown) == 4 else 3
+    figure, grid = panels(len(shown), columns=columns, share_x=True, share_y=True)
+    for index, (ax, condition) in enumerate(zip(grid, shown, strict=True)):
         figures.plot_frontier(points, frontiers, condition, ax)
         ax.set_title("" if conditions == ["all"] else plain(condition))
         ax.tick_params(labelbottom=True)
-        ax.set_ylabel(ax.get_ylabel() if ax.get_subplotspec().is_first_col() else "")  # type: ignore[union-attr]
+        if index % columns:
+            ax.set_ylabel("")
     caption = (
-        f"A point is one {findings.facts['unit']}'s mean. The line is the most that a policy of each "
-        "complexity can earn, averaged over groups; the band holds the middle 80% of their own "
+        f"A point is one {findings.facts['unit']}'s mean. The line is the most that a policy of "
+        "each complexity can earn, averaged over groups; a band holds the middle 80% of their own "
         "frontiers. Luck, or a frontier above the average, can put a point over the line."
     )
     if len(shown) < len(conditions):
@@ -99,16 +99,18 @@ def _shortfall(findings: Findings) -> Section:
 
 
 def _comparisons(findings: Findings) -> Section:
-    caption = "Second minus first, by t tests across subjects. p_holm allows for the other pairs."
-    return Section("Do the conditions differ?", [Table(findings.tables["comparisons"], caption)])
+    caption = "Second minus first, by t tests across subjects, with Holm's correction for pairs."
+    tests = findings.tables["comparisons"].drop(columns=["subjects", "t", "df", "p"])
+    return Section("Do the conditions differ?", [Table(tests, caption)])
 
 
 def _times(findings: Findings) -> Section:
     figure, (ax,) = panels(size=(7.0, 3.6))
+    slopes = findings.tables["response_times"].drop(columns=["t", "df"])
     figures.plot_response_times(findings.tables["points"], ax)
     blocks: list[Block] = [
         Chart("response-times", figure, "Mean response time against complexity."),
-        Table(findings.tables["response_times"], "Slopes, in the table's unit of time per bit."),
+        Table(slopes, "Slopes, in the table's unit of time per bit."),
     ]
     return Section("Do bits take time?", blocks)
 
@@ -121,8 +123,9 @@ def _windows(findings: Findings) -> Section:
     if windows["in_condition"].nunique() > 1:
         grid[0].legend()
     caption = (
-        f"Means over groups in windows of {windows['last_trial'].min():,} trials, with one standard "
-        "error. Short windows inflate complexity and shortfall, so compare them only with each other."
+        f"Means over groups in windows of {windows['last_trial'].min():,} trials, with one "
+        "standard error. Short windows inflate complexity and shortfall, so compare them only "
+        "with each other."
     )
     return Section("How does it change with practice?", [Chart("windows", figure, caption)])
 
