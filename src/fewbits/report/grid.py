@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb, to_rgba_array
+from matplotlib.path import Path
 from numpy.typing import ArrayLike, NDArray
 
 from fewbits.arrays import Floats, Ints, as_floats, as_stochastic, as_weights
@@ -85,7 +86,7 @@ def plot_policy(
     places = _Places.of(grid, weights)
     chances = places.mean(as_stochastic(policy, "policy", ndim=2), "policy")
     origins, steps, colours = _action_arrows(grid, places, chances.shape[1])
-    ax = plot_map(grid, ax)
+    ax = _with_map(grid, ax)
     tints = np.tile(to_rgba_array(colours), (len(chances), 1, 1))
     tints[..., 3] = places.strength[:, None]
     drawn = (steps != 0) & (chances >= _SHORTEST)
@@ -119,7 +120,7 @@ def plot_codes(
     places = _Places.of(grid, weights)
     blends = places.mean(shares @ palette[: shares.shape[1]], "codes")
     fills = np.column_stack([blends.clip(0, 1), np.where(places.weights > 0, 0.9, 0.25)])
-    ax = plot_map(grid, ax)
+    ax = _with_map(grid, ax)
     _add(ax, places.tiles(), facecolors=fills, linewidths=0, zorder=1)
     return ax
 
@@ -138,7 +139,7 @@ def plot_values(
     """Draw a number for each state (S,) as colour, beside a colour bar unless `label` is None."""
     places = _Places.of(grid, weights, by_heading=False)
     means = places.mean(as_floats(values, "values", ndim=1)[:, None], "values")[:, 0]
-    ax = plot_map(grid, ax)
+    ax = _with_map(grid, ax)
     tiles = _add(ax, places.tiles(), array=means, cmap=cmap, clim=limits, linewidths=0, zorder=1)
     if tiles is not None and label is not None:
         bar = ax.figure.colorbar(tiles, cax=ax.inset_axes((1.03, 0.1, 0.04, 0.8)), label=label)
@@ -194,6 +195,11 @@ class _Places:
         return _xy(self.centres[:, None] + self.headings[:, None] * (0, 0.5 + 0.5j, 0.5 - 0.5j))
 
 
+def _with_map(grid: Grid, ax: Axes | None) -> Axes:
+    """Draw the map, unless an earlier layer has."""
+    return ax if ax is not None and ax.images else plot_map(grid, ax)
+
+
 def _action_arrows(grid: Grid, places: _Places, n_actions: int) -> tuple[Any, Any, list[str]]:
     """Where each action's arrow starts and how far it reaches, (places, A), and its colour."""
     known = grid.action_names if grid.moves is None else grid.moves
@@ -226,6 +232,10 @@ def _add(ax: Axes, polygons: Any, **look: Any) -> PolyCollection | None:
     if not len(polygons):
         return None
     collection = PolyCollection(polygons, **look)
+    if "array" not in look and len(np.unique(collection.get_facecolor(), axis=0)) <= 1:
+        # Shapes that look alike draw many times faster as one path.
+        whole = Path.make_compound_path(*collection.get_paths())
+        collection.set_verts_and_codes([whole.vertices], [whole.codes])
     ax.add_collection(collection, autolim=False)
     return collection
 

@@ -89,6 +89,12 @@ def panels(
     return figure, list(grid.flat[:count])
 
 
+def legend_above(ax: Axes) -> None:
+    """Put a compact legend in one row above the axes, where it hides no data."""
+    spacing = {"handlelength": 1.4, "handletextpad": 0.4, "columnspacing": 0.9, "borderpad": 0}
+    ax.legend(loc="lower left", bbox_to_anchor=(-0.03, 1), ncols=4, **spacing)
+
+
 def colour(index: int) -> str:
     """The palette's colour for a series."""
     return COLOURS[index % len(COLOURS)]

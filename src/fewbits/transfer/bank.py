@@ -7,7 +7,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import Ground, LatentRuler
-from fewbits.transfer.latent_metrics import distortions, latent_columns, latent_of
+from fewbits.transfer.latent_metrics import Decoders, latent_columns, latent_of
 from fewbits.transfer.levels import Level
 
 MAX_STACKED = 2**22
@@ -25,17 +25,15 @@ class Bank:
     ) -> None:
         width = max(len(level.decoder) for level in levels)
         self.codes = np.zeros((len(levels[0].encoder), len(levels), width))
-        self.decoders = np.zeros((len(levels), width, source.policy.shape[1]))
+        decoders = np.zeros((len(levels), width, source.policy.shape[1]))
         for index, level in enumerate(levels):
             self.codes[:, index, : len(level.decoder)] = level.encoder
-            self.decoders[index, : len(level.decoder)] = level.decoder
+            decoders[index, : len(level.decoder)] = level.decoder
+        self.decoders = Decoders(decoders)
         codes = self.codes[: len(source.labels)]
         self.source = latent_of(source, codes, deployed)
-        self.source_distortion = distortions(source.mass, source.policy, codes, self.decoders)[0]
+        self.source_distortion = self.decoders.distortions(source.mass, source.policy, codes)[0]
         self._ruler = LatentRuler(self.source.dynamics, self.source.values, source.discount, ground)
-
-    def __len__(self) -> int:
-        return len(self.decoders)
 
     def latent_columns(self, target: Footprint, rows: Ints, deployed: Floats) -> dict[str, Floats]:
         """The latent metrics of a target whose observations lie at `rows` of the encoders."""
@@ -44,7 +42,7 @@ class Bank:
 
     def distortion_columns(self, mass: Floats, policy: Floats, rows: Ints) -> dict[str, Floats]:
         """The distortion of an expert that plays `policy` on seeing `rows`, with this mass."""
-        kl, js = distortions(mass, policy, self.codes[rows], self.decoders)
+        kl, js = self.decoders.distortions(mass, policy, self.codes[rows])
         return {"kl_distortion": kl, "js_distortion": js}
 
 

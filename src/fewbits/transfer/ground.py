@@ -89,28 +89,33 @@ class LatentRuler:
     def __init__(
         self, source: Dynamics[Floats], values: Floats, discount: float, ground: Ground = "value"
     ) -> None:
-        self._source, self._values = source, values
-        self._rewards, self._transitions = _given_available(source)
+        self._available = source.available > 0
+        self._order = np.argsort(values, axis=1)
+        self._places = np.take_along_axis(values, self._order, axis=1)
+        totals = np.where(self._available, source.available, 1.0)
+        self._rewards = source.rewards / totals
+        moves = _flat_rows(source.transitions / totals[..., None])
+        self._moves = np.take_along_axis(moves, self._order[:, None], axis=2)
         levels = range(0 if ground == "value" else len(values))
         self._rulers = [Ruler(_level(source, i), values[i], discount, ground) for i in levels]
 
     def gaps(self, target: Dynamics[Floats], discount: float) -> Floats:
         """(L, Z, A): the gap at each code and action, or 0 if either task lacks it."""
-        n_levels, n_codes = self._values.shape
         if self._rulers:
-            codes = np.arange(n_codes)
+            codes = np.arange(self._places.shape[1])
             rulers = enumerate(self._rulers)
             return np.stack([ruler.gaps(_level(target, i), codes, discount) for i, ruler in rulers])
-        rewards, transitions = _given_available(target)
-        difference = (self._transitions - transitions).reshape(n_levels, -1, n_codes)
-        distances = dense_distances(difference, self._values).reshape(rewards.shape)
-        both = (self._source.available > 0) & (target.available > 0)
-        return np.where(both, np.abs(self._rewards - rewards) + discount * distances, 0.0)
+        totals = target.available * self._available
+        moves = _flat_rows(target.transitions)
+        distances = dense_distances(
+            self._moves, moves, totals.reshape(len(totals), -1), self._order, self._places
+        )
+        rewards = np.divide(target.rewards, totals, out=self._rewards.copy(), where=totals > 0)
+        return np.add(np.abs(self._rewards - rewards), discount * distances.reshape(totals.shape))
 
 
-def _given_available(dynamics: Dynamics[Floats]) -> tuple[Floats, Floats]:
-    totals = np.where(dynamics.available > 0, dynamics.available, 1.0)
-    return dynamics.rewards / totals, dynamics.transitions / totals[..., None]
+def _flat_rows(transitions: Floats) -> Floats:
+    return transitions.reshape(len(transitions), -1, transitions.shape[-1])
 
 
 def _level(dynamics: Dynamics[Floats], level: int) -> Dynamics[Sparse]:

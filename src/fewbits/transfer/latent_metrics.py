@@ -13,6 +13,8 @@ from fewbits.mdp.aggregation import DenseAggregator, Dynamics
 from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import LatentRuler
 
+REMEMBERED_ROWS = 256
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Latent:
@@ -77,26 +79,36 @@ def latent_columns(
     }
 
 
-def distortions(
-    mass: Floats, policy: Floats, codes: Floats, decoders: Floats
-) -> tuple[Floats, Floats]:
-    """E KL and E JSD, each (L,), from an expert to the decoder of the code that it draws.
+class Decoders:
+    """L decoders (L, Z, A), which remember their divergences from the expert rows met so far.
 
-    Args:
-        mass: (N,), the chance of each situation.
-        policy: (N, A), the expert there.
-        codes: (N, L, Z), the encoders there.
-        decoders: (L, Z, A).
+    An optimal expert repeats a few rows in every task, so this spares nearly all logarithms.
     """
-    # Experts repeat a few rows and encoders are mostly zero, which spares most logarithms.
-    order = np.lexsort(policy.T)
-    rows = policy[order]
-    firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
-    joint = np.add.reduceat(mass[order, None, None] * codes[order], firsts)
-    row, level, code = np.nonzero(joint)
-    weights, expert, decoded = joint[row, level, code], rows[firsts[row]], decoders[level, code]
-    kl, js = (
-        np.bincount(level, weights * divergence(expert, decoded), len(decoders)).astype(float)
-        for divergence in (kl_divergence, js_divergence)
-    )
-    return kl, js
+
+    def __init__(self, rows: Floats) -> None:
+        self.rows = rows
+        self._known: dict[bytes, Floats] = {}
+
+    def distortions(self, mass: Floats, policy: Floats, codes: Floats) -> tuple[Floats, Floats]:
+        """E KL and E JSD, each (L,), from an expert to the decoder of the code that it draws.
+
+        Args:
+            mass: (N,), the chance of each situation.
+            policy: (N, A), the expert there.
+            codes: (N, L, Z), the encoders there.
+        """
+        order = np.lexsort(policy.T)
+        rows = policy[order]
+        firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
+        joint = np.add.reduceat(mass[order, None, None] * codes[order], firsts)
+        divergences = np.stack([self._divergences(row) for row in rows[firsts]], axis=1)
+        kl, js = (np.where(joint > 0, divergences, 0.0) * joint).sum(axis=(1, 3))
+        return kl, js
+
+    def _divergences(self, row: Floats) -> Floats:
+        found = self._known.get(row.tobytes())
+        if found is None:
+            found = np.stack([kl_divergence(row, self.rows), js_divergence(row, self.rows)])
+            if len(self._known) < REMEMBERED_ROWS:
+                self._known[row.tobytes()] = found
+        return found

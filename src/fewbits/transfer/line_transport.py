@@ -30,21 +30,23 @@ def sparse_distances(first: PlacedRows, second: PlacedRows) -> Floats:
     return distances
 
 
-def dense_distances(difference: Floats, lines: Floats) -> Floats:
-    """(L, n): W1 for differences (L, n, Z) of dense rows, whose columns lie at `lines` (L, Z)."""
-    order = np.argsort(lines, axis=1)
-    return _ordered_distances(difference, order, np.take_along_axis(lines, order, axis=1))
-
-
 @kernel
-def _ordered_distances(difference: Floats, order: Ints, places: Floats) -> Floats:
-    n_lines, n_rows, size = difference.shape
+def dense_distances(
+    first: Floats, second: Floats, totals: Floats, order: Ints, places: Floats
+) -> Floats:
+    """(L, n): W1 between the rows of `first` and `second / totals`, (L, n, Z); 0 if a total is.
+
+    `places` (L, Z) rise, and are those of the columns of `first` and of `second[..., order]`.
+    """
+    n_lines, n_rows, size = first.shape
     distances, surplus = np.zeros((n_lines, n_rows)), np.empty(size)
     for line in range(n_lines):
         for row in range(n_rows):
-            for i in range(size):
-                surplus[i] = difference[line, row, order[line, i]]
-            distances[line, row] = _work(places[line], surplus, size)
+            if totals[line, row] > 0:
+                for i in range(size):
+                    theirs = second[line, row, np.uint64(order[line, i])] / totals[line, row]
+                    surplus[i] = first[line, row, i] - theirs
+                distances[line, row] = _work(places[line], surplus, size)
     return distances
 
 

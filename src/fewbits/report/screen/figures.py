@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fewbits.report.style import GREY, axes, colour, plain, styled
+from fewbits.report.style import GREY, axes, colour, legend_above, plain, styled
 from fewbits.report.transfer.figures import MAX_FAMILIES, scatter_families
 from fewbits.transfer.screening import VERDICTS
 
@@ -21,7 +21,7 @@ def plot_verdicts(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
             right = right + counts[verdict].to_numpy()
     ax.set_yticks(places, [plain(family, 28) for family in families])
     ax.set(xlabel="targets", ylim=(len(families) - 0.5, -0.5))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4)
+    legend_above(ax)
     return ax
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from fewbits.report.style import GREY, axes, colour, styled
+from fewbits.report.style import GREY, axes, colour, legend_above, styled
 from fewbits.report.transfer.figures import RATE
 from fewbits.transfer import envelope
 from fewbits.transfer.envelopes import PAPER_METRICS
@@ -24,8 +24,8 @@ def plot_envelope(table: pd.DataFrame, level: int, ax: Axes | None = None) -> Ax
     won, lost = rows[rows["success"]], rows[~rows["success"]]
     ax.plot(lost[x], lost[y], "x", color=GREY, label="fails")
     ax.plot(won[x], won[y], "o", color=colour(0), label="transfers")
-    ax.set(xlabel="latent-action divergence (lad), bits", ylabel="latent bisimulation")
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+    ax.set(xlabel="latent-action divergence, bits", ylabel="latent bisimulation")
+    legend_above(ax)
     return ax
 
 
@@ -41,5 +41,5 @@ def plot_transfer_frontier(frontier: pd.DataFrame, ax: Axes | None = None) -> Ax
     ax.plot(rows["rate"], inside, "s--", label="inside")
     ax.plot(rows["rate"], inside * rows["precision"].fillna(0), ":", label="both")
     ax.set(xlabel=RATE, ylabel="share of held-out targets", ylim=(-0.03, 1.03))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+    legend_above(ax)
     return ax

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from fewbits.report.style import COLOURS, GREY, INK, axes, colour, plain, styled
+from fewbits.report.style import COLOURS, GREY, INK, axes, colour, legend_above, plain, styled
 from fewbits.transfer.intervals import mean_of
 from fewbits.transfer.recommendation import scored_rows
 from fewbits.transfer.table import CAUSES
@@ -67,7 +67,7 @@ def plot_losses(table: pd.DataFrame, level: int, ax: Axes | None = None) -> Axes
     ax.axvline(0, color=INK, linewidth=0.8)
     ax.set_yticks(places, [plain(family, 28) for family in means.index])
     ax.set(xlabel="score lost", ylim=(len(means) - 0.5, -0.5))
-    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3)
+    legend_above(ax)
     return ax
 
 
@@ -79,7 +79,10 @@ def plot_metric(
     ax, rows = axes(ax), scored_rows(table, level=level)
     scatter_families(ax, rows, metric, "target_score", legend)
     missing = int((~np.isfinite(rows[metric])).sum())
-    ax.set(xlabel=plain(metric) + (f" ({missing:,} not finite)" if missing else ""), ylabel="score")
+    ax.set(xlabel=plain(metric), ylabel="score")
+    if missing:
+        note = f"{missing:,} not finite"
+        ax.text(0.98, 0.5, note, color=GREY, ha="right", transform=ax.transAxes)
     return ax
 
 

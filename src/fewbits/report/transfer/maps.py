@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from fewbits.mdp import Grid
 from fewbits.report.findings import Findings
@@ -42,8 +43,12 @@ def _frame(findings: Findings, level: int) -> Figure:
     titles, arrays = findings.facts["maps"], findings.arrays
     decoder = arrays[f"decoder_{level}"]
     action_colours = to_rgba_array([colour(action) for action in range(decoder.shape[1])])[:, :3]
-    colours = np.clip(0.45 + 0.55 * decoder @ action_colours, 0, 1)  # Pale, so that arrows show.
+    action_colours = 0.45 + 0.55 * action_colours  # Pale, so that arrows show.
+    colours = np.clip(decoder @ action_colours, 0, 1)
     figure, panes = panels(len(titles), columns=4, size=(min(9.0 / len(titles), 3.4), 2.7))
+    # Maps have no labels to make room for, so the costly automatic layout is not needed.
+    figure.set_layout_engine(None)
+    figure.subplots_adjust(0.01, 0.1, 0.99, 0.9, wspace=0.06)
     for index, (title, ax) in enumerate(zip(titles, panes, strict=True)):
         name = f"map_{index}"
         grid = Grid.from_arrays(arrays, name)
@@ -52,4 +57,6 @@ def _frame(findings: Findings, level: int) -> Figure:
         plot_codes(grid, arrays[f"{name}_codes_{level}"], colours, weights, ax)
         plot_policy(grid, arrays[f"{name}_policy"][level], weights, ax)
         ax.set_title(plain(title, 28), fontsize=9)
+    key = [Patch(color=tuple(shade)) for shade in action_colours[: len(grid.action_names)]]
+    figure.legend(key, list(map(plain, grid.action_names)), loc="lower center", ncols=8)
     return figure

@@ -15,7 +15,7 @@ from fewbits.transfer.table import NO_TWIN
 
 METRICS_DRAWN = (
     *("expected_regret", "action_js", "unseen_mass", "dynamics_distance"),
-    *("repeated_regret", "density_ratio", "js_distortion", "js_bound"),
+    *("repeated_regret", "policy_divergence", "js_distortion", "js_bound"),
     *("lad", "lad_expert", "latent_bisimulation", "target_excess"),
 )
 
