@@ -33,6 +33,8 @@ from fewbits.mdp.matrices import (
 )
 from fewbits.mdp.observations import Emission, Labels, as_observations
 
+MAX_REWARD = 1e100
+
 _BESIDE_DYNAMICS = frozenset({"name", "family", "observations", "grid", "rewards"})
 
 
@@ -79,7 +81,7 @@ class MDP:
         family: str = "",
         grid: Grid | None = None,
     ) -> None:
-        gains = as_floats(rewards, "rewards", ndim=2).copy()
+        gains = _as_rewards(rewards)
         shape = gains.shape
         first = as_stochastic(start, "start", ndim=1)
         _check_shape(first, "start", shape[:1], shape)
@@ -146,10 +148,12 @@ class MDP:
             changes["observations"] = as_observations(changes["observations"], self.n_states)
             vars(self).pop("emission", None)
         if "rewards" in changes:
-            changes["rewards"] = frozen(as_floats(changes["rewards"], "rewards").copy())
+            changes["rewards"] = _as_rewards(changes["rewards"])
             _check_shape(changes["rewards"], "the new rewards", self.ends.shape, self.ends.shape)
-        if changes.get("grid") is not None:
-            changes["grid"].check(self.n_states, self.n_actions)
+        if (grid := changes.get("grid")) is not None:
+            if not isinstance(grid, Grid):
+                raise InputError(f"grid must be a Grid, not {type(grid).__name__}")
+            grid.check(self.n_states, self.n_actions)
         vars(self).update(changes)
 
     def _freeze(self) -> None:
@@ -189,6 +193,16 @@ def _check_shape(array: Any, name: str, wanted: tuple[int, ...], rewards: tuple[
             f"{name} has shape {array.shape}, but rewards has {rewards[0]} states and "
             f"{rewards[1]} actions, so it must be {wanted}"
         )
+
+
+def _as_rewards(rewards: ArrayLike) -> Floats:
+    gains = as_floats(rewards, "rewards", ndim=2)
+    if np.abs(gains).max() > MAX_REWARD:
+        raise InputError(
+            f"rewards{np.argwhere(np.abs(gains) > MAX_REWARD)[0].tolist()} is beyond "
+            f"{MAX_REWARD:g}, so values could overflow; forbid an action through available"
+        )
+    return frozen(gains.copy())
 
 
 def _as_available(available: ArrayLike | None, shape: tuple[int, ...]) -> Bools:

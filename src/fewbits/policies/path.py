@@ -22,11 +22,14 @@ EFFORT = 40_000
 
 
 class Path:
-    """Solves one setting at any beta, and remembers."""
+    """Solves one setting at any beta, and remembers.
 
-    def __init__(self, setting: Setting) -> None:
-        self.setting = setting
-        self.points: list[Point] = []
+    Given an `origin`, it follows that local optimum of the visited variant, and seeks no better.
+    """
+
+    def __init__(self, setting: Setting, origin: Point | None = None) -> None:
+        self.setting, self.origin = setting, origin
+        self.points: list[Point] = [] if origin is None else [origin]
 
     def at(self, beta: float) -> Point:
         """Return the best point known at this beta, solving for it first if need be."""
@@ -34,7 +37,7 @@ class Path:
         if place == len(self.points) or self.points[place].beta != beta:
             neighbours = self.points[max(place - 1, 0) : place + 1][::-1]
             self.points.insert(place, self._solve(beta, neighbours))
-            if self.setting.variant == "visited":
+            if self.setting.variant == "visited" and self.origin is None:
                 self._share_optima()
         return self.points[place]
 
@@ -45,6 +48,9 @@ class Path:
         lifted = beta or FAINT / setting.stake
         if setting.weights is not None:
             point = self._self_consistent(setting.weights, lifted, neighbours)
+        elif self.origin is not None:
+            last = neighbours[0 if beta < self.origin.beta else -1]
+            point = ascend(setting, lifted, last.prior, last.free_energy(lifted))
         else:
             point = self._best_ascent(lifted, neighbours)
         return point if beta else setting.blind(point)

@@ -79,7 +79,7 @@ def policy_frontier(
     """Solve `compress_policy` at each of `betas`, in the order given.
 
     Without them, take `points` points spread along the frontier, from beta = 0 to `inf`. A task in
-    which bits buy nothing gets one point.
+    which bits buy nothing gets one point, and a jump that no blend can bridge is left empty.
     """
     levels = None if betas is None else as_levels(betas, "betas")
     path = Path(Setting.of(m, states, horizon, weights, prior, state_prior))

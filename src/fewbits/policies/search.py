@@ -11,11 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewbits.arrays import Floats, conditional
+from fewbits.arrays import Floats, Ints, conditional
 from fewbits.errors import ConvergenceError, InputError
 from fewbits.policies.path import FAINT, Path
 from fewbits.policies.setting import Point, Setting
 from fewbits.progress import Progress, silent
+
+Pair = tuple[Point, Point]
+Excess = Callable[[Point], float]
 
 STAGE = "Solving the frontier"
 
@@ -39,43 +42,55 @@ def at_betas(path: Path, betas: Floats, progress: Progress = silent) -> list[Poi
 
 
 def spread(path: Path, count: int, progress: Progress = silent) -> list[Point]:
-    """Return `count` points evenly spaced along the frontier, or fewer if it is a single point."""
-    at_betas(path, np.zeros(1))
-    for _ in range(16 * count):
-        pairs = list(itertools.pairwise(path.points))
-        gaps = np.array([_distance(path, *pair) for pair in pairs])
-        splits = [_split(path.setting, *pair) for pair in pairs]
-        smooth = gaps * [beta is not None for beta in splits]
-        spare = count - 1 - int((gaps > SAME).sum())
-        progress(STAGE, min(count - spare, count), count)
-        if smooth.max() <= SAME or ((gaps - smooth) // smooth.max()).sum() >= spare:
-            break
-        path.at(splits[smooth.argmax()] or 0.0)
-    pieces = (gaps > SAME).astype(int)
-    for _ in range(spare if pieces.any() else 0):
-        pieces[(gaps / np.maximum(pieces, 1)).argmax()] += 1
+    """Return `count` points spread along the frontier, or fewer if it has no more to show."""
+    pairs, pieces = _subdivide(path, count, progress)
+    progress(STAGE, count, count)
+    if not pieces.any():
+        return path.points[:1]
     points = [path.points[0]]
     for (low, high), parts in zip(pairs, pieces, strict=True):
-        points += [_blend(path, low, high, part / parts) for part in range(1, parts)]
-        points += [high] if parts else []
-    if len(points) > 1:
-        points[-1] = path.points[-1]
-    progress(STAGE, count, count)
+        blends = (_blend(path, low, high, part / parts) for part in range(1, parts))
+        points += [*(point for point in blends if point.rate <= max(low.rate, high.rate)), high]
+    gaps = np.array([_distance(path, *pair) for pair in itertools.pairwise(points)])
+    while len(points) > count:  # Drop the point that leaves the smallest hole.
+        at = (gaps[:-1] + gaps[1:]).argmin()
+        gaps[at + 1] += gaps[at]
+        gaps = np.delete(gaps, at)
+        del points[at + 1]
     return points
+
+
+def _subdivide(path: Path, count: int, progress: Progress) -> tuple[list[Pair], Ints]:
+    """Split the widest gap until there are enough. Return the gaps, and each one's pieces."""
+    at_betas(path, np.zeros(1))
+    for _ in range(32 * count):
+        pairs = list(itertools.pairwise(path.points))
+        gaps = np.array([_distance(path, *pair) for pair in pairs])
+        if gaps.max() <= SAME:
+            return pairs, np.zeros(len(pairs), np.int64)
+        splits, step = [_split(path.setting, *pair) for pair in pairs], gaps.sum() / (count - 1)
+        smooth = gaps * [beta is not None for beta in splits]
+        pieces = np.where(smooth > 0, gaps > step / 8, np.ceil(gaps / step - 1e-9)).astype(np.int64)
+        if pieces.sum() >= count - 1 and smooth.max() <= 1.5 * step:
+            break
+        progress(STAGE, min(int(pieces[smooth > 0].sum()), count - 1), count)
+        path.at(splits[smooth.argmax()] or 0.0)
+    return pairs, pieces
 
 
 def within_rate(path: Path, rate: float) -> Point:
     """Return the point that earns the most within a rate."""
     if path.at(np.inf).rate <= rate + SLACK:
         return path.points[-1]
-    spread(path, 4)
+    _subdivide(path, 4, silent)
     least = min(point.rate for point in path.points)
     if least > rate + SLACK:
         raise InputError(
             f"rate is {rate:g}, but the least found for this task is {least:.6g} bits, which its "
             "transitions or unavailable actions force; ask for at least that"
         )
-    return _crossing(path, lambda point: point.rate - rate, SLACK)
+    found = _crossings(path, lambda point: point.rate - rate, SLACK)
+    return min(found, key=lambda point: point.shortfall)
 
 
 def reaching_return(path: Path, wanted: float) -> Point:
@@ -89,22 +104,41 @@ def reaching_return(path: Path, wanted: float) -> Point:
         )
     if wanted >= path.at(np.inf).expected_return - slack:
         return path.points[-1]
-    spread(path, 4)
+    _subdivide(path, 4, silent)
     found = []
     if path.points[0].expected_return < wanted - slack:
-        found = [_crossing(path, lambda point: point.expected_return - wanted, slack)]
+        found = _crossings(path, lambda point: point.expected_return - wanted, slack)
     # Bits a step need not rise with beta, since episodes get shorter.
     enough = [point for point in path.points if point.expected_return >= wanted - slack]
     return min(found + enough, key=lambda point: point.rate)
 
 
-def _crossing(path: Path, excess: Callable[[Point], float], slack: float) -> Point:
-    """Find the last place where `excess` rises through 0. It does so before beta = inf."""
+def _crossings(path: Path, excess: Excess, slack: float) -> list[Point]:
+    """Points with no excess. In a jump, each side's local optimum is also followed past it."""
+    found = [_crossing(path, excess, slack)]
+    if not found[0].mixed or path.setting.variant != "visited":
+        return found
+    place = _last_within(path, excess, slack)
+    for origin, factor in zip(path.points[place : place + 2], (1.25, 0.8), strict=True):
+        branch = Path(path.setting, origin)
+        for steps in range(1, 12 if 0 < origin.beta < np.inf else 0):
+            if (excess(branch.at(origin.beta * factor**steps)) > slack) == (factor > 1):
+                found.append(_crossing(branch, excess, slack))
+                break
+    return found
+
+
+def _last_within(path: Path, excess: Excess, slack: float) -> int:
+    return max(place for place, point in enumerate(path.points) if excess(point) <= slack)
+
+
+def _crossing(path: Path, excess: Excess, slack: float) -> Point:
+    """Find the last place where `excess` rises through 0. It does so before the last point."""
     from scipy.optimize import brentq  # Slow to import.
 
     previous = np.inf
     for _ in range(200):
-        place = max(at for at, point in enumerate(path.points) if excess(point) <= slack)
+        place = _last_within(path, excess, slack)
         low, high = path.points[place : place + 2]
         beta, gap = _split(path.setting, low, high), _distance(path, low, high)
         if excess(low) >= -slack:
