@@ -4,7 +4,8 @@ Times are for one decision with its update, or for one episode, on uniform Berno
 RiverSwim (6 states, horizon 20). The NumPy loops are vectorised over arms, states and samples, and
 play one run at a time. They draw fresh samples for each decision, and stop Blahut-Arimoto after 20
 steps, far from the gap of 1e-4 nats that fewbits certifies. They play fewer runs than fewbits, and
-the run fails if a t-test tells the two mean regrets apart at p < 0.001.
+the run fails if a t-test tells the two mean regrets apart at p < 0.001. Regrets are given
+with their standard errors.
 """
 
 import numpy as np
@@ -60,9 +61,9 @@ def _row(name, run_ours, run_theirs, steps, speedup):
     (ours, regret), (theirs, peer) = (timed(run, warm_up=False) for run in (run_ours, run_theirs))
     if stats.ttest_ind(regret, peer).pvalue < 1e-3:
         raise AssertionError(f"{name}: regret {np.mean(regret):.1f}, against {np.mean(peer):.1f}")
-    note = f"regret {np.mean(regret):.1f} ± {stats.sem(regret):.1f}, against {np.mean(peer):.1f} ± {stats.sem(peer):.1f} (standard errors)"
+    note = " against ".join(f"{np.mean(x):.1f} ± {stats.sem(x):.1f}" for x in (regret, peer))
     each = ours / len(regret) / steps, theirs / len(peer) / steps
-    return Row(name, each[0], "NumPy", each[1], speedup=speedup, note=note)
+    return Row(name, each[0], "NumPy", each[1], speedup=speedup, note=f"regret {note}")
 
 
 def _online(arms, steps=1000):

@@ -22,7 +22,9 @@ def thompson(wins, losses, rng):
 
 
 def blasts(wins, losses, rng, beta=1000.0, samples=64, iterations=ITERATIONS):
-    drawn = rng.beta(wins, losses, size=(samples, len(wins)))
+    # A ratio of gammas is faster than rng.beta on this many draws.
+    drawn, against = (rng.standard_gamma(x, size=(samples, len(x))) for x in (wins, losses))
+    drawn /= drawn + against
     return _compress((drawn.max(axis=1, keepdims=True) - drawn) ** 2, beta, iterations, rng)
 
 

@@ -9,6 +9,7 @@ from scipy import integrate, stats
 import fewbits as fb
 from fewbits import explore
 from fewbits.explore.directed import least_ratio, variance_gains
+from fewbits.explore.target import TOLERANCE
 from tests.explore.helpers import Coins, assert_frequencies
 
 WINS, LOSSES = np.array([3.0, 6, 2, 9]), np.array([3.0, 4, 5, 9])
@@ -97,7 +98,8 @@ def test_the_blasts_target_solves_rate_distortion(budget):
     regrets = (agent.ensemble.max(axis=0) - agent.ensemble).T ** 2
     exact, target = fb.rate_distortion(np.ones(64), regrets, **budget), agent.target
     assert (target.rate, target.distortion) == pytest.approx((exact.rate, exact.distortion), 0.02)
-    assert target.rate == pytest.approx(fb.information.mutual_information(target.channel), abs=1e-6)
+    information = fb.information.mutual_information(target.channel)
+    assert target.rate == pytest.approx(information, abs=TOLERANCE / np.log(2))
     assert target.distortion == pytest.approx((target.channel * regrets).sum() / 64)
 
 
@@ -112,11 +114,11 @@ def test_the_default_beta_follows_the_horizon_and_the_scale_of_rewards():
         agent.act()
         return agent.target.beta
 
-    assert beta(explore.BetaBernoulli(50), horizon=2000) == pytest.approx(1000, rel=0.02)
-    assert beta(explore.Gaussian(50), horizon=1600) == pytest.approx(100, rel=0.05)
+    assert beta(explore.BetaBernoulli(50), horizon=2000) == pytest.approx(500, rel=0.02)
+    assert beta(explore.Gaussian(50), horizon=1600) == pytest.approx(50, rel=0.05)
     wide = explore.Gaussian(50, (1e6, 1e3), noise=1e3)
     assert beta(wide) == pytest.approx(beta(explore.Gaussian(50)) / 1e6)
-    assert beta(Coins(50), horizon=2000) == pytest.approx(3000, rel=0.06)
+    assert beta(Coins(50), horizon=2000) == pytest.approx(1500, rel=0.06)
 
 
 def test_gains_are_the_variance_of_the_conditional_mean():

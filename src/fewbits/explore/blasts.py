@@ -1,6 +1,6 @@
 """BLASTS: Thompson sampling aimed at a compressed target in place of the best arm."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from fewbits.arrays import Floats, Seed, as_count
 from fewbits.explore.bandit import Trace
@@ -9,7 +9,7 @@ from fewbits.explore.posteriors import BetaBernoulli, Conjugate, Posterior
 from fewbits.explore.target import Budget, Target
 from fewbits.jit import simd_kernel
 
-BETA_SCALE = 1 / 8
+BETA_SCALE = 1 / 16
 """The default beta is this times the horizon, over the variance of a reward."""
 
 _NO_BUDGET = Budget()
@@ -34,10 +34,11 @@ class Blasts(EnsembleAgent):
         rng: The seed of the agent's choices.
 
     Attributes:
-        target: The last decision's `channel`, `rate` in bits and `distortion`.
+        target: The last decision's `channel`, `rate` in bits, `distortion` and `beta`.
     """
 
-    compresses: ClassVar[bool] = True
+    state = (*EnsembleAgent.state, "guess")
+    compresses = True
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class Blasts(EnsembleAgent):
     def _steps_to_plan_for(self) -> float:
         if self.horizon is not None and self.observed < self.horizon:
             return self.horizon
-        return 2 * (self.observed + self.arms)
+        return 4 * (self.observed + self.arms)
 
     def _policies(self, ensemble: Floats, marginal: Floats) -> Floats:
         budget = self.budget
@@ -72,11 +73,13 @@ class Blasts(EnsembleAgent):
             noise = self.posterior.noise if isinstance(self.posterior, Conjugate) else 0.0
             variance = _reward_variance(ensemble, coin_flips, noise)
             budget = Budget(BETA_SCALE * self._steps_to_plan_for() / max(variance, 1e-200))
-        self.target = budget.solve(squared_regrets(ensemble), marginal)
+        self.target = budget.solve(squared_regrets(ensemble), marginal, self.guess)
+        self.guess = self.target.guess
         return self.target.channel
 
     def _restart(self, steps: int) -> None:
         super()._restart(steps)
+        self.guess = 0.0
         if steps and self.horizon is None:
             self.horizon = self.observed + steps
 

@@ -110,10 +110,10 @@ def squared_regrets(ensemble: Floats) -> Floats:
     arms, samples = ensemble.shape
     best, regrets = np.empty(samples), np.empty((arms, samples))
     best.fill(-np.inf)
-    for arm in range(arms):
+    for arm in range((arms + 1) // 2):  # Taking two arms at a time avoids a slow masked store.
         for sample in range(samples):
-            value, leader = ensemble[arm, sample], best[sample]
-            best[sample] = value if value > leader else leader
+            one, other = ensemble[arm, sample], ensemble[arms - 1 - arm, sample]
+            best[sample] = max(max(best[sample], one), other)
     for arm in range(arms):
         for sample in range(samples):
             shortfall = best[sample] - ensemble[arm, sample]

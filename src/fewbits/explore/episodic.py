@@ -135,6 +135,7 @@ class Vsrl(EpisodicAgent):
         samples: How many MDPs to draw. The rate cannot exceed its base-2 logarithm.
     """
 
+    state = (*EpisodicAgent.state, "guess")
     compresses = True
 
     def __init__(
@@ -164,6 +165,7 @@ class Vsrl(EpisodicAgent):
         ):
             raise InputError(f"values needs measure='value' and shape (n, {posterior.states})")
         self.target: Target | None = None
+        self.guess = 0.0
 
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments."""
@@ -177,7 +179,8 @@ class Vsrl(EpisodicAgent):
         else:
             backed_up = values[:, 1:] if self.values is None else self.values[None]
             distortions = value_distortion(moves, rewards, backed_up)
-        self.target = self.budget.solve(distortions, np.zeros(self.samples))
+        self.target = self.budget.solve(distortions, np.zeros(self.samples), self.guess)
+        self.guess = self.target.guess
         # The samples are exchangeable, so the first is as random as any.
         return categorical(self.stream, self.target.channel[0])
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fewbits.arrays import Bools, Floats, Seed, as_count, as_floats, as_weights
 from fewbits.errors import InputError
 from fewbits.explore.checks import LARGEST, as_index, as_reward, broadcast, check_size
-from fewbits.explore.saving import Saved
+from fewbits.explore.saving import Record, Saved
 from fewbits.explore.streams import Stream, dirichlet, gamma, normal, spawn, uniform
 from fewbits.jit import kernel
 from fewbits.mdp.model import MDP, as_mdp
@@ -108,6 +108,12 @@ class DirichletNormalGamma(Saved):
     def settings(self) -> dict[str, Any]:
         """Arguments that build a posterior of this shape."""
         return {"states": self.states, "actions": self.actions, "available": self.available}
+
+    def restore(self, record: Record, part: str) -> None:
+        """Take the state from a record, unless sampling from it would never end."""
+        super().restore(record, part)
+        if self.counts.min() < 0 or self.rewards[..., _COUNT:].min() <= 0:
+            raise InputError(f"{part}.state holds a pseudo-count that is not positive")
 
     def __repr__(self) -> str:
         return f"DirichletNormalGamma(states={self.states}, actions={self.actions})"

@@ -7,7 +7,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, as_number
 from fewbits.compression.bracket import BETA, DISTORTION, GAP, RATE
-from fewbits.compression.channels import add_channel, solve_point, solve_targets
+from fewbits.compression.channels import add_channel, meet_target, solve_point
 from fewbits.errors import ConvergenceError, InputError
 from fewbits.information.measures import LN2
 
@@ -24,6 +24,16 @@ class Target(NamedTuple):
     rate: float
     distortion: float
     beta: float
+
+    @property
+    def guess(self) -> float:
+        """Where the search for the next target's beta should start."""
+        return self.beta if self.beta < math.inf else 0.0
+
+    def __repr__(self) -> str:
+        return (
+            f"Target({self.rate:.3g} bits, distortion {self.distortion:.3g}, beta {self.beta:.4g})"
+        )
 
 
 class Budget(NamedTuple):
@@ -48,10 +58,10 @@ class Budget(NamedTuple):
             return cls(beta=0.0) if "distortion" in given else cls(distortion=0.0)
         return cls(**given)
 
-    def solve(self, distortions: Floats, marginal: Floats) -> Target:
+    def solve(self, distortions: Floats, marginal: Floats, guess: float) -> Target:
         """Compress a uniform source under `distortions` (choices, samples), each column's least 0.
 
-        `marginal` is a warm start, or zeros. A budget in beta leaves its solution there.
+        `marginal` is a warm start, or zeros, and is overwritten. `guess` is a likely beta, or 0.
         """
         choices, samples = distortions.shape
         source, point = np.full(samples, 1 / samples), np.empty(4)
@@ -63,9 +73,9 @@ class Budget(NamedTuple):
             add_channel(distortions, affinity, marginal, 1.0, mixture, channel)
         else:
             column = RATE if self.distortion is None else DISTORTION
-            level = np.array([self.distortion or (self.rate or 0.0) * LN2])
-            problem = source[None], distortions[None], level, column
-            solve_targets(*problem, TOLERANCE, channel[None], point[None])
+            aim = column, self.distortion or (self.rate or 0.0) * LN2, guess
+            half = TOLERANCE / 2
+            meet_target(source, distortions, aim, half, half, marginal, channel, point)
         found = point.tolist()
         if not found[GAP] <= TOLERANCE:
             raise ConvergenceError(

@@ -53,7 +53,7 @@ def _bound(
     point = target["first_rate"], target["allowed_distortion" if fixed else "first_distortion"]
     doubts = [] if setting.from_prior else ["the problem is not drawn from the prior"]
     if agent.compresses and not fixed:
-        doubts.append("D is the first step's")
+        doubts.append("the agent's D changes, and the first step's is used")
     if isinstance(prior, agents.BetaBernoulli) and type(agent) is agents.Thompson:
         bound, worst, basis = agents.thompson_bound(prior.arms, steps), steps, "theorem"
     elif isinstance(prior, agents.BetaBernoulli) and type(agent) is agents.Blasts:

@@ -25,7 +25,10 @@ def plot_regret(findings: Findings, problem: int = 0, ax: Axes | None = None) ->
         ax.plot(curve["step"], curve["regret"], label=plain(agent), **_pen(index))
         band = curve["step"], curve["low"].clip(lower=0), curve["high"]
         ax.fill_between(*band, color=colour(index), alpha=0.15, linewidth=0)
-    ax.set(xlabel=_unit(findings, problem), ylabel="Regret", ylim=(0, None), xlim=(0, None))
+    # An agent that never learns would flatten the others, so it may leave by the top.
+    highs = rows_of(findings, "results", problem, spectrum=False)["high"]
+    top = 1.05 * min(highs.max(), 3 * max(highs.median(), highs.iloc[0]))
+    ax.set(xlabel=_unit(findings, problem), ylabel="Regret", ylim=(0, top or 1), xlim=(0, None))
     ax.legend(loc="upper left")
     return ax
 

@@ -96,8 +96,8 @@ def _bounds(rows: pd.DataFrame) -> Table:
     verdict = (rows["regret"] <= rows["bound"]).map({True: "under", False: "OVER"})
     table = {
         "Agent": rows["agent"],
-        "Regret": rows["regret"],
-        "Bound": rows["bound"],
+        "Regret": rows["regret"].round(1),
+        "Bound": rows["bound"].round(1),
         "Regret is": verdict + rows["bound_vacuous"].map({True: " (vacuous)", False: ""}),
         "Basis": rows["bound_basis"],
     }
