@@ -1,21 +1,46 @@
 """Certified solvers for rate-distortion, channel capacity and the information bottleneck."""
 
+from fewbits.compression.hard import deterministic_bottleneck
 from fewbits.compression.lossy import rate_distortion, rate_distortion_batch, rate_distortion_curve
 from fewbits.compression.newton import fill_affinity, optimize_marginal
-from fewbits.compression.relevance import bottleneck, bottleneck_curve, certify
-from fewbits.compression.results import Bottleneck, Curve, RateDistortion, RateDistortionBatch
+from fewbits.compression.relevance import (
+    beta_for_budget,
+    bottleneck,
+    bottleneck_curve,
+    certify,
+    distortion_budget,
+)
+from fewbits.compression.results import (
+    Bottleneck,
+    Capacity,
+    Curve,
+    RateDistortion,
+    RateDistortionBatch,
+)
+from fewbits.compression.samples import tabulate
+from fewbits.compression.splits import Branch, SplitTree, split_tree
+from fewbits.compression.transmission import capacity
 
 __all__ = [
     "Bottleneck",
+    "Branch",
+    "Capacity",
     "Curve",
     "RateDistortion",
     "RateDistortionBatch",
+    "SplitTree",
+    "beta_for_budget",
     "bottleneck",
     "bottleneck_curve",
+    "capacity",
     "certify",
+    "deterministic_bottleneck",
+    "distortion_budget",
     "fill_affinity",
     "optimize_marginal",
     "rate_distortion",
     "rate_distortion_batch",
     "rate_distortion_curve",
+    "split_tree",
+    "tabulate",
 ]

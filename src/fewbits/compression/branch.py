@@ -1,6 +1,6 @@
 """Branch and bound on the pull of every decoder, which proves a codebook globally optimal.
 
-With ``eta = log q`` up to a constant, ``log c = A(eta) - beta * logsumexp(eta)``, where A is convex.
+With ``eta = log q`` up to a constant, ``log c = A(eta) - beta * logsumexp(eta)``, with A convex.
 On a simplex of eta, A lies below its chord and logsumexp above any tangent. So for every
 distribution r, ``log c <= max_i log c(q_i) + beta * KL(r || q_i)`` over the vertices q_i. Halving
 a cell therefore costs one new value of c.

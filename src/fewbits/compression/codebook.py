@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fewbits.arrays import Floats, conditional
-from fewbits.compression.clusters import merge_close
+from fewbits.arrays import Floats
+from fewbits.compression.clusters import group_close, pool
 from fewbits.compression.descent import descend
 from fewbits.compression.elementary import fast_exp
 from fewbits.compression.newton import optimize_marginal
@@ -17,8 +17,10 @@ from fewbits.errors import ConvergenceError
 SAME_CODE = 1e-4
 """Codes within this ``beta * KL`` are merged. The objective changes by about its square."""
 
-TOLERANCE = 1e-10
-SWEEPS = 60
+TOLERANCE = 1e-12
+"""Descent stops at this gain for each cell of the encoder, kept between 1e-10 and 3e-8 nats."""
+
+SWEEPS = 40
 MAX_ROUNDS = 500
 
 EXACT_WORK = 2e9
@@ -29,7 +31,7 @@ EXACT_WORK = 2e9
 class Codebook:
     """The joint `codes` p(z, y) that was solved at `beta`, and the point that its encoder reaches.
 
-    `normalizers` is what `sweep` wrote for them.
+    `normalizers` is what `sweep` wrote for them. The two ends of the curve have none.
     """
 
     beta: float
@@ -41,6 +43,10 @@ class Codebook:
     def cost(self, beta: float) -> float:
         """The Lagrangian, at any finite beta."""
         return self.rate + beta * self.distortion
+
+    def beats(self, other: "Codebook") -> bool:
+        """Whether this costs less than `other`, beyond rounding, at the other's beta."""
+        return self.cost(other.beta) < other.cost(other.beta) - 1e-9 - 1e-14 * other.beta
 
 
 def measure(table: Statistic, beta: float, codes: Floats) -> Codebook:
@@ -65,6 +71,14 @@ def encode(table: Statistic, beta: float, codes: Floats) -> Floats:
     return shares.T
 
 
+def place(table: Statistic, encoder: Floats) -> tuple[float, float]:
+    """Return the rate and distortion of an encoder (N, Z), without the rounding of a large beta."""
+    joint = encoder.T @ table.weighted
+    entropy = special.entr(joint.sum(axis=1)).sum()
+    rate = entropy + table.mass @ (encoder * np.log(np.maximum(encoder, 1e-300))).sum(axis=1)
+    return rate, special.entr(joint).sum() - entropy - table.equivocation
+
+
 def can_reweigh(table: Statistic, codes: Floats) -> bool:
     """Whether exact weights are affordable."""
     return len(table.rows) * len(codes) ** 2 <= EXACT_WORK
@@ -78,19 +92,18 @@ def reweigh(table: Statistic, beta: float, decoders: Floats, weights: Floats) ->
     return decoders[used] * weights[used, None]
 
 
-def refine(table: Statistic, beta: float, codes: Floats, *, exact: bool = True) -> Codebook:
-    """Descend to a local optimum, merging equal codes and, if `exact`, solving for the weights."""
+def refine(table: Statistic, beta: float, codes: Floats) -> Codebook:
+    """Descend to a local optimum. Between rounds, merge equal codes and solve for the weights."""
     codes, normalizers = codes.copy(), np.empty(table.tile_mass.shape)
-    tol = TOLERANCE + 1e-15 * beta
+    problem = table.tiles, table.boxes, table.tile_mass, beta
     for attempt in range(MAX_ROUNDS):
-        sweeps = SWEEPS * (1 + attempt // 4)
-        settled = descend(
-            table.tiles, table.boxes, table.tile_mass, beta, codes, normalizers, sweeps, tol
-        )
-        before = len(codes)
-        codes = merge_close(codes[codes.sum(axis=1) > 1e-22], SAME_CODE / beta)
-        if exact and can_reweigh(table, codes):
-            codes = reweigh(table, beta, conditional(codes), codes.sum(axis=1))
+        tol = min(max(TOLERANCE * len(table.rows) * len(codes), 1e-10), 3e-8) + 1e-15 * beta
+        settled = descend(*problem, codes, normalizers, SWEEPS * (1 + attempt // 4), tol)
+        codes = codes[codes.sum(axis=1) > 1e-22]
+        codes = pool(codes, group_close(codes, SAME_CODE / beta))
+        if can_reweigh(table, codes):
+            weights = codes.sum(axis=1)
+            codes = reweigh(table, beta, codes / weights[:, None], weights)
         if settled:
             return measure(table, beta, codes)
     raise ConvergenceError(

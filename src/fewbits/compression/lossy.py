@@ -6,13 +6,11 @@ from numpy.typing import ArrayLike
 from fewbits.arrays import Floats, as_count, as_floats, as_number, as_weights, conditional
 from fewbits.compression.bracket import BETA, DISTORTION, GAP, RATE
 from fewbits.compression.channels import solve_slopes, solve_targets
-from fewbits.compression.limits import check_size
+from fewbits.compression.limits import LEAST_TOLERANCE, check_size
 from fewbits.compression.requests import as_levels, only_one
 from fewbits.compression.results import Curve, RateDistortion, RateDistortionBatch
 from fewbits.errors import ConvergenceError, InputError
 from fewbits.information.measures import LN2
-
-LEAST_TOLERANCE = 1e-13
 
 
 def rate_distortion(
@@ -29,7 +27,7 @@ def rate_distortion(
     Args:
         p: Counts or probabilities of the inputs, (X,).
         d: The distortion of each input and output, (X, Z). `inf` forbids a pair.
-        beta: The slope, from 0 to `inf`. The channel is proportional to ``marginal * exp(-beta d)``.
+        beta: The slope, from 0 to `inf`. The channel goes as ``marginal * exp(-beta * d)``.
         rate: In place of `beta`, find the least distortion within this many bits.
         distortion: In place of `beta`, find the fewest bits within this distortion.
         tol: The largest `gap` allowed, in bits.
@@ -91,7 +89,7 @@ def _problems(p: ArrayLike, d: ArrayLike, *, batch: bool) -> tuple[Floats, Float
         or weights.shape[-1] != table.shape[-2]
     ):
         raise InputError(
-            f"p has shape {weights.shape} and d has {table.shape}; d needs a row for each entry of p"
+            f"p has shape {weights.shape} and d has {table.shape}; give d a row for each p"
         )
     sources = conditional(np.atleast_2d(weights))
     if not sources.any(axis=1).all():

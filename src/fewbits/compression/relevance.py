@@ -1,25 +1,27 @@
 """The information bottleneck: the fewest bits about X that keep the most about Y."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewbits.arrays import Floats, as_count, as_distribution, as_number, conditional
-from fewbits.compression import bracket
+from fewbits.arrays import Floats, as_count, as_number
+from fewbits.compression.bracket import DISTORTION, RATE
 from fewbits.compression.certificate import prove
-from fewbits.compression.codebook import Codebook, refine
-from fewbits.compression.frontier import Frontier, Level
-from fewbits.compression.limits import check_size
+from fewbits.compression.codebook import Codebook
+from fewbits.compression.encoders import as_frontier, describe
+from fewbits.compression.frontier import Frontier
+from fewbits.compression.limits import check_codes
 from fewbits.compression.requests import as_levels, only_one
 from fewbits.compression.results import Bottleneck, Curve
-from fewbits.compression.statistic import Statistic
+from fewbits.compression.targets import Level, Target, meet
 from fewbits.errors import InputError
-from fewbits.information import measures
 from fewbits.information.measures import LN2
 from fewbits.progress import Progress, silent
 
-EFFORT = 1e9
+PROOF_TOLERANCE = 1e-5
+PROOF_EFFORT = 1e9
 
 
 def bottleneck(
@@ -28,11 +30,22 @@ def bottleneck(
     *,
     rate: float | None = None,
     distortion: float | None = None,
+    max_codes: int | None = None,
     certify: bool = False,
 ) -> Bottleneck:
-    """Minimise ``I(X;Z) - beta * I(Z;Y)`` over encoders p(z|x), with any number of codes."""
+    """Minimise ``I(X;Z) - beta * I(Z;Y)`` over encoders p(z|x). The solver finds how many codes.
+
+    Args:
+        joint: Counts or probabilities, (X, Y). `tabulate` makes one from paired samples.
+        beta: From 0 to `inf`. Nothing is kept up to 1; a larger beta keeps more bits.
+        rate: In place of `beta`, keep the most relevance within this many bits of I(X;Z).
+        distortion: In place of `beta`, use the fewest bits that lose at most this much of I(X;Y).
+        max_codes: The most codes to use.
+        certify: Prove a `gap` to the global optimum, as the function `certify` does.
+    """
     name, value = only_one(beta=beta, rate=rate, distortion=distortion)
-    return _solve(_frontier(joint), name, as_levels(value, name, ndim=0), certify, silent)[0]
+    values = as_levels(value, name, ndim=0, signed=False)
+    return _solve(as_frontier(joint, max_codes), name, values, certify, silent)[0]
 
 
 def bottleneck_curve(
@@ -40,111 +53,136 @@ def bottleneck_curve(
     betas: ArrayLike | None = None,
     *,
     rates: ArrayLike | None = None,
+    distortions: ArrayLike | None = None,
     levels: int = 16,
+    max_codes: int | None = None,
     certify: bool = False,
     progress: Progress = silent,
 ) -> Curve[Bottleneck]:
-    """Solve `bottleneck` at each of `betas` or `rates`, in the order given."""
-    frontier = _frontier(joint)
-    if betas is None and rates is None:
-        rates = np.linspace(0, frontier.lossless.rate / LN2, as_count(levels, "levels", low=2))
-    name, values = only_one(betas=betas, rates=rates)
-    return _solve(frontier, name, as_levels(values, name), certify, progress)
+    """Solve `bottleneck` at each of `betas`, `rates` or `distortions`, in the order given.
+
+    With none of them, take `levels` points even in rate, from 0 to the rate that loses nothing.
+    Each point starts from its neighbour, so a curve is far cheaper than its points one by one.
+    """
+    frontier = as_frontier(joint, max_codes)
+    if betas is None and rates is None and distortions is None:
+        rates = np.linspace(0, frontier.finest.rate / LN2, as_count(levels, "levels", low=2))
+    name, values = only_one(betas=betas, rates=rates, distortions=distortions)
+    return _solve(frontier, name, as_levels(values, name, signed=False), certify, progress)
 
 
 def certify(
-    joint: ArrayLike, point: Bottleneck, *, tol: float = 1e-5, effort: float = EFFORT
+    joint: ArrayLike,
+    point: Bottleneck,
+    *,
+    tol: float = PROOF_TOLERANCE,
+    effort: float = PROOF_EFFORT,
 ) -> Bottleneck:
-    """Return `point` with a proved `gap`."""
-    frontier = _frontier(joint)
-    table, beta = frontier.table, point.beta
-    if point.encoder.shape[0] != len(table.group) or point.decoder.shape[1] != table.joint.shape[1]:
-        raise InputError("point was solved for a joint of another shape; give the same joint")
-    book = (
-        frontier.solve(beta)
-        if beta <= 1 or beta >= 1e12 or len(table.rows) == 1
-        else refine(
-            table,
-            beta,
-            (point.marginal[:, None] * point.decoder).compress(table.joint.any(axis=0), axis=1),
-        )
-    )
-    _, bound = _lower_bound(frontier, book, beta, as_number(tol, "tol", low=1e-9, high=1.0), effort)
-    return _with_gap(point, bound)
+    """Return `point` with a proved `gap`: how much lower any encoder's objective can be, in bits.
+
+    Branch and bound brackets the global optimum at the point's beta to within `tol`. If that takes
+    more than `effort` (cells visited, times rows), nothing is proved and the gap is None.
+    """
+    frontier = as_frontier(joint)
+    shape = len(frontier.table.group), frontier.table.joint.shape[1]
+    if (len(point.encoder), point.decoder.shape[1]) != shape:
+        raise InputError(f"point was not solved for a joint of shape {shape}; give its own joint")
+    tol, effort = as_number(tol, "tol", low=1e-9, high=1), as_number(effort, "effort", low=0)
+    return _certify(frontier, point, tol, effort)
 
 
-def _frontier(joint: ArrayLike) -> Frontier:
-    check_size(getattr(joint, "size", 0), "joint", "Merge similar rows or columns.")
-    return Frontier(Statistic.of(as_distribution(joint, "joint", ndim=2)))
+def distortion_budget(joint: ArrayLike, beta: float) -> float:
+    """Return D_max(beta) of Clauw et al.: the mean KL, in bits, that the bottleneck allows."""
+    return bottleneck(joint, beta).distortion
+
+
+def beta_for_budget(joint: ArrayLike, distortion: float) -> float:
+    """Invert `distortion_budget`. A budget on a straight piece gets that piece's slope."""
+    return bottleneck(joint, distortion=distortion).beta
 
 
 def _solve(
     frontier: Frontier, name: str, values: Floats, certify: bool, progress: Progress
 ) -> Curve[Bottleneck]:
+    column = None if name.startswith("beta") else RATE if name.startswith("rate") else DISTORTION
+    wanted = sorted(set(values.tolist()), reverse=column != DISTORTION)
+    _check_request(frontier, column, wanted)
+    levels, codes = [], 0
+    progress("Solving the curve", 0, len(wanted))
+    for level in _levels(frontier, column, wanted):
+        levels.append(level)
+        codes += level.encoder.shape[1]
+        check_codes(len(frontier.table.group), codes)
+        progress("Solving the curve", len(levels), len(wanted))
     points = {}
-    for done, value in enumerate(np.unique(values)[::-1].tolist()):
-        progress("Solving", done, len(values))
-        for _ in range(3):
-            if name.startswith("beta"):
-                level, beta = frontier.level(frontier.solve(value)), value
-            else:
-                column = bracket.RATE if name.startswith("rate") else bracket.DISTORTION
-                level = frontier.meet(column, value * LN2)
-                beta = level.book.beta
-            point = _result(frontier.table, level, beta)
-            if not certify:
-                break
-            book, bound = _lower_bound(frontier, level.book, beta, 1e-5, EFFORT)
-            point = _with_gap(point, bound)
-            if book is level.book or (point.gap or 0) <= 1e-5:
-                break
-            frontier.books.append(book)
-        points[value] = point
+    for value in wanted:
+        points[value] = _finish(frontier, levels.pop(0), column, value, certify)
+        if certify:
+            progress("Proving it optimal", len(points), len(wanted))
     return Curve(tuple(points[value] for value in values.tolist()))
 
 
-def _lower_bound(
-    frontier: Frontier, book: Codebook, beta: float, tol: float, effort: float
-) -> tuple[Codebook, float]:
-    if book is frontier.constant:
-        return book, book.cost(beta)
-    if book is frontier.lossless:
-        return book, np.inf if beta == np.inf else -np.inf
-    return prove(frontier.table, book, tol * LN2, effort)
+def _check_request(frontier: Frontier, column: int | None, wanted: list[float]) -> None:
+    """Refuse what cannot be had, before any of it is solved."""
+    if column == RATE:  # R bits take at least 2^R codes, and in practice a few times that.
+        most = frontier.cap or len(frontier.table.rows)
+        check_codes(
+            len(frontier.table.group), sum(min(int(3 * 2 ** min(r, 40)), most) for r in wanted)
+        )
+    if column == DISTORTION and wanted[0] < (least := frontier.finest.distortion / LN2) - 1e-12:
+        raise InputError(
+            f"distortion is {wanted[0]:g}, but the least found with max_codes={frontier.cap} is "
+            f"{least:.6g}; raise one of them"
+        )
+
+
+def _levels(frontier: Frontier, column: int | None, wanted: list[float]) -> Iterator[Level]:
+    if column is None:
+        yield from (Level(frontier.encoder(book), book) for book in frontier.anneal(wanted))
+        return
+    earlier: list[Codebook] = []
+    for value in wanted:
+        level = meet(frontier, Target(column, value * LN2), earlier)
+        earlier.append(level.book)
+        yield level
+
+
+def _finish(
+    frontier: Frontier, level: Level, column: int | None, value: float, certify: bool
+) -> Bottleneck:
+    """Describe a level, after solving it again if a later point, or its proof, outdid it."""
+    book, bound = frontier.outdo(level.book), None
+    if certify and not frontier.cap and not frontier.end_at(book.beta):
+        book, bound = prove(frontier.table, book, PROOF_TOLERANCE * LN2, PROOF_EFFORT)
+    if book is not level.book and book.cost(book.beta) < level.book.cost(book.beta) - 1e-7:
+        frontier.solved = [book, *(other for other in frontier.solved if not book.beats(other))]
+        if column is None:
+            level = Level(frontier.encoder(book), book)
+        else:
+            level, bound = meet(frontier, Target(column, value * LN2), []), None
+    beta = value if column is None else level.book.beta
+    point = describe(frontier.table, level.encoder, beta, time_shared=level.time_shared)
+    if not certify:
+        return point
+    if bound is not None:
+        return _with_gap(point, bound)
+    free = Frontier(replace(frontier.table, local=True))
+    return _certify(free, point, PROOF_TOLERANCE, PROOF_EFFORT)
+
+
+def _certify(frontier: Frontier, point: Bottleneck, tol: float, effort: float) -> Bottleneck:
+    table, beta = frontier.table, point.beta
+    end = frontier.end_at(beta)
+    if end is frontier.constant:
+        return _with_gap(point, end.cost(beta if beta < np.inf else 0.0))
+    if end:  # At an infinite beta, only the finest encoder has a finite objective.
+        exact = beta == np.inf and point.distortion < 1e-12 and point.codes == len(end.codes)
+        return replace(point, gap=0.0 if exact else None)
+    codes = (point.marginal[:, None] * point.decoder).compress(table.joint.any(axis=0), axis=1)
+    return _with_gap(point, prove(table, frontier.settle(beta, codes), tol * LN2, effort)[1])
 
 
 def _with_gap(point: Bottleneck, bound: float) -> Bottleneck:
-    if np.isinf(bound):
-        return replace(point, gap=0.0 if bound > 0 else None)
-    return replace(point, gap=max(point.rate + point.beta * point.distortion - bound / LN2, 0.0))
-
-
-def _result(table: Statistic, level: Level, beta: float) -> Bottleneck:
-    mass = table.joint.sum(axis=1)
-    marginal = mass @ level.encoder
-    live = np.argsort(-marginal, kind="stable")[: np.count_nonzero(marginal)]
-    encoder, marginal = conditional(level.encoder[:, live], marginal[live]), marginal[live]
-    rows = conditional(table.joint)
-    decoder = conditional((encoder * mass[:, None] / marginal).T @ rows)
-    # A product of tiny numbers can underflow, which would make a row's KL infinite.
-    decoder[(decoder == 0) & (encoder.T @ (rows > 0) > 0)] = 1e-300
-    rate = max(float(measures.entropy(marginal) - mass @ measures.entropy(encoder)), 0.0)
-    equivocation = float(marginal @ measures.entropy(decoder))
-    relevance = min(max(float(measures.entropy(mass @ rows)) - equivocation, 0.0), rate)
-    distortion = max(equivocation - float(mass @ measures.entropy(rows)), 0.0)
-    if len(marginal) == 1:
-        rate = relevance = 0.0
-    encoder = np.vstack([encoder, marginal])[table.group]
-    return Bottleneck(
-        encoder,
-        decoder,
-        marginal,
-        beta,
-        rate,
-        relevance,
-        rate - relevance,
-        distortion,
-        len(marginal),
-        None,
-        level.time_shared,
-    )
+    """Attach a lower bound, in nats, on ``rate + beta * distortion``."""
+    cost = point.rate + (point.beta * point.distortion if point.beta < np.inf else 0.0)
+    return replace(point, gap=max(cost - bound / LN2, 0.0) if bound > -np.inf else None)

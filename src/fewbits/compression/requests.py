@@ -16,11 +16,13 @@ def only_one(**options: ArrayLike | None) -> tuple[str, ArrayLike]:
     return given[0]
 
 
-def as_levels(values: ArrayLike, name: str, *, ndim: int | None = None) -> Floats:
-    """Return betas, rates or distortions as a vector. Only distortions may be negative."""
+def as_levels(
+    values: ArrayLike, name: str, *, ndim: int | None = None, signed: bool = True
+) -> Floats:
+    """Return betas, rates or distortions as a vector. Only `signed` distortions go below 0."""
     levels = as_floats(values, name, ndim=ndim, allow_inf=True)
     if levels.ndim > 1:
         raise InputError(f"{name} must be a number or a list, but has shape {levels.shape}")
-    if not name.startswith("distortion") and levels.min() < 0:
+    if levels.min() < 0 and not (signed and name.startswith("distortion")):
         raise InputError(f"{name} holds {levels.min():g}; it cannot be negative")
     return np.array(levels, ndmin=1)

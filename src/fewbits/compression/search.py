@@ -8,13 +8,14 @@ import numpy as np
 
 from fewbits.arrays import Floats, conditional
 from fewbits.compression.ascent import ascend
-from fewbits.compression.clusters import follow_leaders, merge_close
+from fewbits.compression.clusters import distinct, group_close, pool
 from fewbits.compression.codebook import Codebook, can_reweigh, refine, reweigh
 from fewbits.compression.statistic import Statistic
 
-SPACING = 0.5
+SPACING = 1.0
 """The ``beta * KL`` between starting points. Peaks of the pull are further apart than this."""
 
+MAX_SEEDS = 400
 NEIGHBOURS = 3
 MAX_ROUNDS = 30
 WORTH_ADDING = 1e-6
@@ -22,29 +23,30 @@ WORTH_ADDING = 1e-6
 
 def cover(table: Statistic, beta: float) -> Floats:
     """Return codes that leave no row far from one: a start with more codes than are needed."""
-    return merge_close(table.rows * table.mass[:, None], SPACING / beta)
+    return pool(table.weighted, group_close(table.weighted, SPACING / beta))
 
 
 def complete(table: Statistic, book: Codebook) -> Codebook:
     """Add the codes that a search from many starts finds, until it finds none worth having."""
-    if not can_reweigh(table, book.codes):
-        return book
-    beta = book.beta
-    rows = conditional(cover(table, beta))
-    # A decoder with a zero cannot leave that face of the simplex, so start inside it too.
-    blur = min(0.1, 0.3 / beta)
-    inside = (1 - blur) * rows[
-        (rows < 1e-3 * blur * table.output).any(axis=1)
-    ] + blur * table.output
-    for _ in range(MAX_ROUNDS):
-        seeds = np.concatenate([rows, inside, [table.output], _between(conditional(book.codes))])
-        found = climb(table, book, seeds)
-        if not len(found):
+    for _ in range(MAX_ROUNDS if can_reweigh(table, book.codes) else 0):
+        if not len(found := missing(table, book)):
             break
         before, book = book, extend(table, book, found)
-        if before.cost(beta) - book.cost(beta) < 1e-9 + 1e-14 * beta:
+        if not book.beats(before):
             break
     return book
+
+
+def missing(table: Statistic, book: Codebook) -> Floats:
+    """Climb from the rows, their mean, and the gaps between codes. Return the peaks above 1."""
+    rows = conditional(cover(table, book.beta))
+    rows = rows[:: 1 + len(rows) // (MAX_SEEDS + 2 * len(book.codes))]
+    # A decoder with a zero cannot leave that face of the simplex, so start inside it too.
+    blur = min(0.1, 0.3 / book.beta)
+    on_face = rows[(rows < 1e-3 * blur * table.output).any(axis=1)]
+    inside = (1 - blur) * on_face + blur * table.output
+    seeds = [rows, inside, table.output[None], _between(conditional(book.codes))]
+    return climb(table, book, np.concatenate(seeds))
 
 
 def climb(table: Statistic, book: Codebook, seeds: Floats) -> Floats:
@@ -53,8 +55,7 @@ def climb(table: Statistic, book: Codebook, seeds: Floats) -> Floats:
     problem = table.tiles, table.boxes, table.tile_mass, book.beta, book.normalizers
     pulls = ascend(*problem, conditional(book.codes), seeds, level)
     strongest = np.argsort(-pulls)[: np.count_nonzero(pulls > level)]
-    leaders = follow_leaders(np.sqrt(seeds[strongest]), 0.02 / book.beta)
-    return seeds[strongest[np.unique(leaders, return_index=True)[1]]]
+    return distinct(seeds[strongest], 0.02 / book.beta) if len(strongest) else seeds[:0]
 
 
 def extend(table: Statistic, book: Codebook, decoders: Floats) -> Codebook:

@@ -1,5 +1,6 @@
 """A joint table reduced to its minimal sufficient statistic, and laid out for the solver."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,9 +8,10 @@ import numpy as np
 from scipy import special
 
 from fewbits.arrays import Floats, Ints, conditional
+from fewbits.compression.clusters import pool
 from fewbits.compression.newton import LEAST_WEIGHT
 
-TILE = 64
+TILE = 80
 """Rows are handled in tiles of neighbours, so that a tile can skip the codes far from it."""
 
 FLOOR = 1e-30
@@ -31,6 +33,8 @@ class Statistic:
     joint: Floats
     rows: Floats
     mass: Floats
+    local: bool = True
+    """Whether each row may count on a code near it, as it can unless their number is capped."""
 
     @classmethod
     def of(cls, joint: Floats) -> "Statistic":
@@ -38,8 +42,7 @@ class Statistic:
         present = joint.any(axis=1)
         keys = np.rint(conditional(joint[present]) / RESOLUTION).astype(np.int64, order="C")
         _, group = np.unique(keys.view(f"V{8 * keys.shape[1]}").ravel(), return_inverse=True)
-        merged = np.zeros((group.max() + 1, joint.shape[1]))
-        np.add.at(merged, group, joint[present])
+        merged = pool(joint[present], group)
         rows = conditional(merged.compress(merged.any(axis=0), axis=1))
         rows[rows < 1e-100] = 0.0
         order = _by_neighbourhood(np.sqrt(rows), np.arange(len(rows)), _tile_size(len(rows)))
@@ -57,6 +60,11 @@ class Statistic:
     def equivocation(self) -> float:
         """H(Y|X), in nats."""
         return float(self.mass @ self.entropies)
+
+    @cached_property
+    def weighted(self) -> Floats:
+        """The joint of `mass` and `rows`."""
+        return self.rows * self.mass[:, None]
 
     @cached_property
     def output(self) -> Floats:
@@ -81,6 +89,8 @@ class Statistic:
     def boxes(self) -> Floats:
         """Each tile's least and greatest p(y|x), then their logarithms: (tiles, 4, Y)."""
         ends = np.stack([self.tiles.min(axis=2), self.tiles.max(axis=2)], axis=1)
+        if not self.local:
+            ends[:, 0], ends[:, 1] = 0.0, 1.0
         return np.concatenate([ends, np.log(np.maximum(ends, 1e-300))], axis=1)
 
     def log_affinity(self, decoders: Floats, beta: float) -> Floats:
@@ -92,7 +102,8 @@ class Statistic:
 
 
 def _tile_size(rows: int) -> int:
-    return -(-rows // -(-rows // TILE))
+    """Split the rows evenly, into tiles that fill whole vector registers."""
+    return 8 * math.ceil(rows / math.ceil(rows / TILE) / 8)
 
 
 def _by_neighbourhood(points: Floats, indices: Ints, size: int) -> Ints:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.compression.elementary import fast_exp, fast_log
+from fewbits.compression.elementary import exp, log
 from fewbits.compression.statistic import FLOOR
 from fewbits.jit import simd_kernel
 
@@ -33,7 +33,7 @@ def sweep(
     decoders, logs = np.empty((count, outputs)), np.empty(count * (outputs + 1))
     _split(codes, decoders, logs)
     near, chosen = np.empty(count, np.int64), np.empty((count, outputs))
-    work, totals = np.empty((count, size)), np.empty(size)
+    work, scales, scaled = np.empty((count, size)), np.empty(size), np.empty((outputs, size))
     for z in range(count):
         for y in range(outputs):
             gathered[z, y] = 0.0
@@ -45,8 +45,14 @@ def sweep(
             for y in range(outputs):
                 chosen[k, y] = beta * logs[start + np.uint64(y)] + log_weight
         shares = np.dot(chosen[:used], tiles[t], work[:used])
-        mean += _share_out(shares, mass[t], normalizers[t], compete, totals)
-        np.dot(shares, tiles[t].T, chosen[:used])
+        mean += _share_out(shares, mass[t], normalizers[t], compete, scales)
+        # Either factor of the product may carry the scales, so the smaller one does.
+        rows = scaled if outputs < used else tiles[t]
+        before, after = (tiles[t], scaled) if outputs < used else (shares, shares)
+        for k in range(len(after)):
+            for x in range(size):
+                after[k, x] = before[k, x] * scales[x]
+        np.dot(shares, rows.T, chosen[:used])
         for k in range(used):
             z = near[k]
             for y in range(outputs):
@@ -66,7 +72,8 @@ def _split(codes: Floats, decoders: Floats, logs: Floats) -> None:
         start, scale = np.uint64(z * outputs), 1 / weight
         for y in range(outputs):
             logs[start + np.uint64(y)] = decoders[z, y] = max(codes[z, y] * scale, FLOOR)
-    fast_log(logs)
+    for i in range(len(logs)):
+        logs[i] = log(logs[i])
 
 
 @simd_kernel
@@ -79,10 +86,10 @@ def _within_reach(box: Floats, decoders: Floats, logs: Floats, reach: float, nea
         if reach < 4:  # Any further, and too few codes are skipped to pay for the test.
             start = np.uint64(z * outputs)
             for y in range(outputs):
-                log = logs[start + np.uint64(y)]
+                own = logs[start + np.uint64(y)]
                 nearest = min(max(decoders[z, y], box[0, y]), box[1, y])
-                log_nearest = min(max(log, box[2, y]), box[3, y])
-                distance += nearest * (log_nearest - log - 1) + decoders[z, y]
+                log_nearest = min(max(own, box[2, y]), box[3, y])
+                distance += nearest * (log_nearest - own - 1) + decoders[z, y]
         if distance < reach:
             near[used] = z
             used += 1
@@ -93,34 +100,25 @@ def _within_reach(box: Floats, decoders: Floats, logs: Floats, reach: float, nea
 
 @simd_kernel
 def _share_out(
-    shares: Floats, mass: Floats, normalizers: Floats, compete: bool, totals: Floats
+    shares: Floats, mass: Floats, normalizers: Floats, compete: bool, scales: Floats
 ) -> float:
-    """Turn logits (Z, rows) into each code's share of each row's mass."""
+    """Exponentiate logits (Z, rows). Times `scales`, they are the codes' shares of each mass."""
     count, size = shares.shape
-    if compete:
+    for x in range(size):
+        scales[x] = 0.0
+        normalizers[x] = -np.inf if compete else normalizers[x]
+    for z in range(count if compete else 0):
         for x in range(size):
-            normalizers[x] = -np.inf
-        for z in range(count):
-            for x in range(size):
-                normalizers[x] = max(normalizers[x], shares[z, x])
+            normalizers[x] = shares[z, x] if shares[z, x] > normalizers[x] else normalizers[x]
     for z in range(count):
         for x in range(size):
-            shares[z, x] = min(shares[z, x] - normalizers[x], 300.0)
-    fast_exp(shares.reshape(shares.size))
-    for x in range(size):
-        totals[x] = 0.0 if compete else 1.0
-    if compete:
-        for z in range(count):
-            for x in range(size):
-                totals[x] += shares[z, x]
-    for x in range(size):
-        totals[x] = 1 / totals[x]
-    for z in range(count):
-        for x in range(size):
-            shares[z, x] *= mass[x] * totals[x]
-    fast_log(totals)
+            logit = shares[z, x] - normalizers[x]
+            shares[z, x] = share = exp(logit if logit < 300 else 300.0)
+            scales[x] += share
     mean = 0.0
     for x in range(size):
-        normalizers[x] -= totals[x]
+        total = scales[x] if compete else 1.0
+        normalizers[x] += log(total)
+        scales[x] = mass[x] / total
         mean += mass[x] * normalizers[x]
     return mean
