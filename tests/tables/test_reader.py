@@ -114,8 +114,9 @@ def test_true_numbers_in_a_workbook_ignore_the_typed_decimal_mark(tmp_path):
 
 
 def test_cyrillic_from_windows(tmp_path):
-    table = read(tmp_path, "state,n\nкрасный,1\nсиний,2\n".encode("cp1251"))
-    assert table.labels("state").names == ["красный", "синий"]
+    colours = ["красный", "синий"]
+    table = read(tmp_path, "state,n\n{},1\n{},2\n".format(*colours).encode("cp1251"))
+    assert table.labels("state").names == colours
 
 
 def test_labels_stay_distinct_even_if_their_code_page_is_misjudged(tmp_path):

@@ -172,7 +172,8 @@ def _conditions(table: pd.DataFrame, trials: Trials, compare: list[str]) -> "pd.
         return pd.Categorical(["all"] * len(table))
     grouped = table.groupby(columns)
     levels = grouped.size().index.to_frame().itertuples(index=False)
-    names = [", ".join(map("{} {}".format, columns, level)) for level in levels]
+    pattern = "{1} {0}" if columns == ["states"] else "{0} {1}"
+    names = [", ".join(map(pattern.format, columns, level)) for level in levels]
     return pd.Categorical.from_codes(grouped.ngroup().to_numpy(), pd.Index(names))
 
 
