@@ -9,7 +9,7 @@ from fewbits.compression.codebook import Codebook, can_reweigh
 from fewbits.compression.search import climb, extend
 from fewbits.compression.statistic import Statistic
 
-MAX_OUTPUTS = 12
+MAX_OUTPUTS = 8
 MAX_REPAIRS = 30
 CELL_OVERHEAD = 100
 """A cell costs about as much as this many rows, besides its own."""
@@ -28,8 +28,10 @@ def prove(table: Statistic, book: Codebook, tol: float, effort: float) -> tuple[
     # Leaving out rows of negligible mass only lowers the optimum, and spares the proof their peaks.
     kept = table.mass > 1e-4 * tol / len(table.mass)
     mass, columns = table.mass[kept], np.ascontiguousarray(table.rows[kept].T)
-    corners, margin = _search_region(columns, beta, 0.02 * tol)
-    cells, level, witness = int(effort / (len(mass) + CELL_OVERHEAD)), 0.8 * tol, np.empty(outputs)
+    margin = 0.02 * tol
+    corners = _search_region(columns, beta, margin)
+    cells = int(min(effort / (len(mass) + CELL_OVERHEAD) / max(outputs / 4, 1) ** 2, 1e15))
+    level, witness = 0.8 * tol, np.empty(outputs)
     for _ in range(MAX_REPAIRS):
         logits = table.log_affinity(conditional(book.codes), beta)[:, kept]
         mixture = special.logsumexp(logits + np.log(book.codes.sum(axis=1))[:, None], axis=0)
@@ -45,7 +47,7 @@ def prove(table: Statistic, book: Codebook, tol: float, effort: float) -> tuple[
     return book, -np.inf
 
 
-def _search_region(columns: Floats, beta: float, margin: float) -> tuple[Floats, float]:
+def _search_region(columns: Floats, beta: float, margin: float) -> Floats:
     """Return a simplex of log q that holds a decoder whose log pull is within `margin` of the top.
 
     The top is a mean of rows. Blurring it a little towards uniform keeps it off the faces.
@@ -53,4 +55,4 @@ def _search_region(columns: Floats, beta: float, margin: float) -> tuple[Floats,
     outputs = len(columns)
     blur = -np.expm1(-margin / beta)
     low, high = (np.log((1 - blur) * v + blur / outputs) for v in (columns.min(1), columns.max(1)))
-    return low + (high - low).sum() * np.eye(outputs), margin
+    return np.asarray(low + (high - low).sum() * np.eye(outputs))

@@ -15,6 +15,7 @@ from fewbits.compression.bracket import (
     next_beta,
     record,
 )
+from fewbits.compression.elementary import rough_decay
 from fewbits.compression.newton import fill_affinity, optimize_marginal
 from fewbits.jit import kernel, simd_kernel
 
@@ -115,7 +116,7 @@ def meet_target(
     for end in range(2):
         weight = share if end == HIGH else 1 - share
         if weight > 0:
-            fill_affinity(distortion, bracket[end, BETA], affinity)
+            _fill(distortion, bracket[end, BETA], tol, affinity)
             add_channel(distortion, affinity, ends[end], weight, mixture, channel)
             point[RATE] += weight * bracket[end, RATE]
             point[DISTORTION] += weight * bracket[end, DISTORTION]
@@ -133,7 +134,7 @@ def solve_point(
     point: Floats,
 ) -> None:
     """Solve at `beta` from a warm `marginal`, filling the other arrays and `point`."""
-    fill_affinity(distortion, beta, affinity)
+    _fill(distortion, beta, tol, affinity)
     if _is_flat(affinity, tol):
         _start_at_best_constant(source, distortion, marginal)
     point[BETA], point[GAP] = beta, optimize_marginal(source, affinity, marginal, mixture, tol)
@@ -154,6 +155,17 @@ def solve_point(
             mean += marginal[z] * cost
             rate -= marginal[z] * pull * np.log(pull + 1e-300)
     point[RATE], point[DISTORTION] = max(rate - beta * mean if mean > 0 else rate, 0.0), mean
+
+
+@simd_kernel
+def _fill(distortion: Floats, beta: float, tol: float, affinity: Floats) -> None:
+    """Like `fill_affinity`, with a cheaper exponential where the tolerance is too loose to tell."""
+    if tol < 1e-5 or not 0 < beta < np.inf:
+        fill_affinity(distortion, beta, affinity)
+        return
+    values, out = distortion.reshape(distortion.size), affinity.reshape(affinity.size)
+    for i in range(len(values)):
+        out[i] = rough_decay(beta * values[i])
 
 
 @kernel

@@ -28,6 +28,7 @@ class Frontier:
     """Solves points of the curve, each from the nearest of those that it solved before."""
 
     def __init__(self, table: Statistic, max_codes: int | None = None) -> None:
+        self.max_codes = max_codes or np.inf
         self.cap = max_codes if max_codes and max_codes < len(table.rows) else None
         self.table = replace(table, local=False) if self.cap else table
         information = max(float(special.entr(table.output).sum()) - table.equivocation, 0.0)

@@ -6,7 +6,7 @@ These kernels check nothing and work in nats. Other kernels may call them.
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.compression.elementary import fast_exp
+from fewbits.compression.elementary import exp
 from fewbits.compression.quadratic import nonnegative_step
 from fewbits.jit import simd_kernel
 
@@ -26,8 +26,7 @@ def fill_affinity(distortion: Floats, beta: float, affinity: Floats) -> None:
         for x in range(distortion.shape[1]):
             value = distortion[z, x]
             exponent = -beta * value if value < np.inf else -np.inf
-            affinity[z, x] = exponent if value > 0 else 0.0
-    fast_exp(affinity.reshape(affinity.size))
+            affinity[z, x] = exp(exponent if value > 0 else 0.0)
 
 
 @simd_kernel

@@ -45,7 +45,9 @@ def bottleneck(
     """
     name, value = only_one(beta=beta, rate=rate, distortion=distortion)
     values = as_levels(value, name, ndim=0, signed=False)
-    return _solve(as_frontier(joint, max_codes), name, values, certify, silent)[0]
+    return _solve(
+        as_frontier(joint, max_codes), name, values, PROOF_EFFORT if certify else None, silent
+    )[0]
 
 
 def bottleneck_curve(
@@ -57,18 +59,21 @@ def bottleneck_curve(
     levels: int = 16,
     max_codes: int | None = None,
     certify: bool = False,
+    effort: float = PROOF_EFFORT,
     progress: Progress = silent,
 ) -> Curve[Bottleneck]:
     """Solve `bottleneck` at each of `betas`, `rates` or `distortions`, in the order given.
 
     With none of them, take `levels` points even in rate, from 0 to the rate that loses nothing.
     Each point starts from its neighbour, so a curve is far cheaper than its points one by one.
+    `effort` bounds each point's proof, as in `certify`. It shrinks after each proof that fails.
     """
     frontier = as_frontier(joint, max_codes)
     if betas is None and rates is None and distortions is None:
         rates = np.linspace(0, frontier.finest.rate / LN2, as_count(levels, "levels", low=2))
     name, values = only_one(betas=betas, rates=rates, distortions=distortions)
-    return _solve(frontier, name, as_levels(values, name, signed=False), certify, progress)
+    budget = as_number(effort, "effort", low=0) if certify else None
+    return _solve(frontier, name, as_levels(values, name, signed=False), budget, progress)
 
 
 def certify(
@@ -102,7 +107,7 @@ def beta_for_budget(joint: ArrayLike, distortion: float) -> float:
 
 
 def _solve(
-    frontier: Frontier, name: str, values: Floats, certify: bool, progress: Progress
+    frontier: Frontier, name: str, values: Floats, effort: float | None, progress: Progress
 ) -> Curve[Bottleneck]:
     column = None if name.startswith("beta") else RATE if name.startswith("rate") else DISTORTION
     wanted = sorted(set(values.tolist()), reverse=column != DISTORTION)
@@ -116,8 +121,10 @@ def _solve(
         progress("Solving the curve", len(levels), len(wanted))
     points = {}
     for value in wanted:
-        points[value] = _finish(frontier, levels.pop(0), column, value, certify)
-        if certify:
+        points[value] = _finish(frontier, levels.pop(0), column, value, effort)
+        if effort is not None:
+            if points[value].gap is None and value < np.inf:
+                effort = min(effort, max(effort / 4, PROOF_EFFORT / 50))
             progress("Proving it optimal", len(points), len(wanted))
     return Curve(tuple(points[value] for value in values.tolist()))
 
@@ -148,12 +155,12 @@ def _levels(frontier: Frontier, column: int | None, wanted: list[float]) -> Iter
 
 
 def _finish(
-    frontier: Frontier, level: Level, column: int | None, value: float, certify: bool
+    frontier: Frontier, level: Level, column: int | None, value: float, effort: float | None
 ) -> Bottleneck:
     """Describe a level, after solving it again if a later point, or its proof, outdid it."""
     book, bound = frontier.outdo(level.book), None
-    if certify and not frontier.cap and not frontier.end_at(book.beta):
-        book, bound = prove(frontier.table, book, PROOF_TOLERANCE * LN2, PROOF_EFFORT)
+    if effort is not None and not frontier.cap and not frontier.end_at(book.beta):
+        book, bound = prove(frontier.table, book, PROOF_TOLERANCE * LN2, effort)
     if book is not level.book and book.cost(book.beta) < level.book.cost(book.beta) - 1e-7:
         frontier.solved = [book, *(other for other in frontier.solved if not book.beats(other))]
         if column is None:
@@ -162,12 +169,12 @@ def _finish(
             level, bound = meet(frontier, Target(column, value * LN2), []), None
     beta = value if column is None else level.book.beta
     point = describe(frontier.table, level.encoder, beta, time_shared=level.time_shared)
-    if not certify:
+    if effort is None:
         return point
     if bound is not None:
         return _with_gap(point, bound)
     free = Frontier(replace(frontier.table, local=True))
-    return _certify(free, point, PROOF_TOLERANCE, PROOF_EFFORT)
+    return _certify(free, point, PROOF_TOLERANCE, effort)
 
 
 def _certify(frontier: Frontier, point: Bottleneck, tol: float, effort: float) -> Bottleneck:

@@ -20,8 +20,11 @@ if TYPE_CHECKING:
 GRID = 1.3
 """The ratio of ``beta - 1`` between the points at which codes are counted."""
 
-FIRST_BETA = 1 + 1e-4
+FIRST_BETA = 1.001
 LAST_BETA = 1e6
+
+LEAST_MASS = 1e-4
+"""Lighter codes are left out of the tree."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,14 +74,15 @@ def split_tree(joint: ArrayLike, *, max_codes: int = 12, tol: float = 1e-3) -> S
 
     Bisection finds each beta at which the number of codes changes, to a relative `tol` in
     ``beta - 1``. Where a code splits continuously, its covariance then gives that beta exactly.
-    A code's parent is the one that held most of its rows just before.
+    A code's parent is the one that held most of its rows just before. Codes with under
+    `LEAST_MASS` are left out.
     """
     frontier = as_frontier(joint)
     most = min(as_count(max_codes, "max_codes"), len(frontier.table.rows))
     tol = as_number(tol, "tol", low=1e-6, high=0.1)
     tree, book = _Growth(frontier), frontier.constant
-    while len(book.codes) < most and book.beta < LAST_BETA:
-        above = frontier.solve(max(1 + GRID * (book.beta - 1), FIRST_BETA))
+    while len(book.codes) < most and book.beta < LAST_BETA and book.distortion > 1e-9:
+        above = _solve(frontier, max(1 + GRID * (book.beta - 1), FIRST_BETA))
         for low, high in _changes(frontier, book, above, tol):
             tree.follow(low, low.beta)
             if len(tree.alive) >= most:
@@ -87,6 +91,12 @@ def split_tree(joint: ArrayLike, *, max_codes: int = 12, tol: float = 1e-3) -> S
         tree.follow(above, above.beta)
         book = above
     return tree.finish()
+
+
+def _solve(frontier: Frontier, beta: float, start: Floats | None = None) -> Codebook:
+    book = frontier.solve(beta, start)
+    mass = book.codes.sum(axis=1)
+    return replace(book, codes=book.codes[mass >= min(LEAST_MASS, mass.max())])
 
 
 def _changes(
@@ -98,7 +108,7 @@ def _changes(
     if high.beta - low.beta <= tol * (high.beta - 1) or low is frontier.constant:
         yield low, high
         return
-    middle = frontier.solve((low.beta + high.beta) / 2, high.codes)
+    middle = _solve(frontier, (low.beta + high.beta) / 2, high.codes)
     yield from _changes(frontier, low, middle, tol)
     yield from _changes(frontier, middle, high, tol)
 
@@ -115,7 +125,7 @@ def _critical_beta(frontier: Frontier, low: Codebook, high: Codebook) -> float:
         whitened = np.sqrt(weights)[:, None] * (table.rows - mean) / np.sqrt(mean + 1e-300)
         unstable = min(unstable, 1 / max(float(np.linalg.norm(whitened, 2)) ** 2, 1e-300))
     # Just past a continuous split the halves are too close to count as two, so it is seen late.
-    return unstable if 0.99 * low.beta < unstable <= high.beta else middle
+    return unstable if 0.99 * (low.beta - 1) < unstable - 1 <= high.beta - 1 else middle
 
 
 class _Growth:
@@ -137,9 +147,9 @@ class _Growth:
         old, new = linear_sum_assignment(likeness, maximize=True)
         heirs = {int(j): self.alive[i] for i, j in zip(old, new, strict=True)}
         parents = (before.T @ encoder).argmax(axis=0)
+        born = max(born, self.branches[-1].beta)
         for code in set(self.alive) - set(heirs.values()):
             self.branches[code] = replace(self.branches[code], ends=born)
-        born = max(born, self.branches[-1].beta)
         for j, joint in enumerate(encoder.T @ table.joint):
             mass = float(joint.sum())
             if j not in heirs:

@@ -103,11 +103,11 @@ def _straight(
     book = high if over[1] < over[0] else low
     if not min(over) <= 0 and low.distortion - high.distortion > 1e-11:
         return None
-    if frontier.cap and len(low.codes) + len(high.codes) > frontier.cap:
+    if len(low.codes) + len(high.codes) > frontier.max_codes:
         return Level(_soften(frontier.table, high, target), book)
     encoders = [frontier.encoder(end) for end in ends]
     below, above = (target.miss(*place(frontier.table, encoder)) for encoder in encoders)
-    share = min(max(below / (below - above), 0.0), 1.0) if above > below else 0.0
+    share = float(np.clip(below / (below - above), 0, 1)) if above > below else 0.0
     return Level(np.hstack([(1 - share) * encoders[0], share * encoders[1]]), book, 0 < share < 1)
 
 
