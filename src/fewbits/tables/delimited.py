@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from itertools import chain, islice
-from typing import Any, cast
+from typing import Any
 
 import chardet
 import pandas as pd
@@ -24,10 +24,6 @@ DELIMITERS = ",;\t|"
 SAMPLE_BYTES = 2**22
 DIALECT_LINES = 30
 DIALECT_CHARACTERS = 400
-
-# From pandas 3.1 on, the default parser rounds correctly and the option is deprecated.
-_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
-EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
 
 
 def read_delimited(data: bytes, name: str, header: bool | None, expect: Sequence[str]) -> Table:
@@ -173,7 +169,6 @@ def _parse(
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 na_values=blanks,
-                **EXACT_FLOATS,
             )
     except pd.errors.ParserError as error:
         if wide := re.search(r"in line (\d+), saw (\d+)", str(error)):
@@ -181,4 +176,4 @@ def _parse(
         opened = re.search(r"starting at row (\d+)", str(error))
         place = f", row {int(opened[1]) + start}" if opened else ""
         raise InputError(f"{name}{place} has a quote that never closes; close it") from None
-    return cast(pd.DataFrame, cells)
+    return cells
