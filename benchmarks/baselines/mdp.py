@@ -7,9 +7,10 @@ from scipy.sparse.linalg import spsolve
 from fewbits import envs
 
 
-def slippery_grid(side):
-    """An open square: moves slip sideways with chance 0.2, and each step to the far corner costs 1."""
-    rows = ["S" + "." * (side - 1), *["." * side] * (side - 2), "." * (side - 1) + "G"]
+def slippery_grid(height, width=None):
+    """An open floor: moves slip sideways with chance 0.2, and steps to the far corner cost 1."""
+    row = "." * (width or height)
+    rows = ["S" + row[1:], *[row] * (height - 2), row[1:] + "G"]
     task = envs.from_map(rows, slip=0.2, discount=0.99, observation="state")
     return task.replace(rewards=-np.ones(task.rewards.shape))
 

@@ -7,28 +7,26 @@ from scipy.special import rel_entr, softmax
 from benchmarks.baselines.mdp import policy_system
 
 
-def plain_frontier(m, betas, goals, most):
+def plain_frontier(m, betas, tol, most, goals=None):
     """Anneal through `betas`, alternating soft policy iteration with the visited marginal.
 
-    Each beta stops on reaching its goal for J - L * I / beta, on converging, or after `most` rounds.
-    Returns the objectives reached.
+    A beta stops when no chance moves by more than `tol`, after `most` rounds, or on reaching its
+    goal for J - L * I / beta. Returns the objective and the number of rounds of each.
     """
-    policy, objectives = np.full(m.rewards.shape, 1 / m.n_actions), []
+    policy, found = np.full(m.rewards.shape, 1 / m.n_actions), []
     factors = _factorise(m, policy)
-    for beta, goal in zip(betas, goals, strict=True):
-        previous = -np.inf
-        for _ in range(most):
+    for beta, goal in zip(betas, [np.inf] * len(betas) if goals is None else goals, strict=True):
+        for rounds in range(most + 1):
             visits = factors.solve(np.array(m.start), trans="T")
             prior = np.maximum(visits @ policy / visits.sum(), 1e-300)
             free = factors.solve((policy * m.rewards - rel_entr(policy, prior) / beta).sum(axis=1))
-            objective = m.start @ free
-            if objective >= goal or objective - previous < 1e-10:
-                break
             q = m.rewards + m.discount * (m.transitions @ free).reshape(policy.shape)
-            policy, previous = softmax(beta * q + np.log(prior), axis=1), objective
-            factors = _factorise(m, policy)
-        objectives.append(objective)
-    return np.array(objectives)
+            better = softmax(beta * q + np.log(prior), axis=1)
+            if m.start @ free >= goal or np.abs(better - policy).max() <= tol or rounds == most:
+                break
+            policy, factors = better, _factorise(m, better)
+        found.append((m.start @ free, rounds))
+    return np.array(found).T
 
 
 def _factorise(m, policy):

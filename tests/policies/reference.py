@@ -1,4 +1,4 @@
-"""The objectives of capacity-limited planning from their definitions, and a search over policies."""
+"""The planning objectives from their definitions, and a search over policies."""
 
 import itertools
 

@@ -10,7 +10,7 @@ from numpy import uint64
 
 from fewbits.arrays import Floats
 from fewbits.jit import simd_kernel
-from fewbits.mdp.dissection import ENTRIES, FIRST, OFFSET, PARENT, PIVOTS, SIZE, Plan
+from fewbits.mdp.dissection import ENTRIES, FIRST, OFFSET, PARENT, PIVOTS, SIZE, Plan, Unsigned
 
 # Indices are unsigned in the inner loops: a signed one is checked for wrapping, which stops SIMD.
 
@@ -38,7 +38,7 @@ def factorize(
         for action in range(n_actions):
             ending += policy[state, action] * ends[state, action]
         stays[state] = 1 - discount + discount * ending  # Until its turn: the chance of stopping.
-    at = uint64(0)
+    at, pending = uint64(0), np.empty((4, 2))
     for node in range(len(nodes) - 2, -1, -1):
         pivots, size = uint64(nodes[node, PIVOTS]), uint64(nodes[node, SIZE])
         first, front = uint64(nodes[node, FIRST]), uint64(nodes[node, OFFSET])
@@ -54,7 +54,9 @@ def factorize(
             if leaving == 0:
                 return int(own)
             stay = stays[own] = 1 / leaving
-            for i in range(rest):
+            # In a full block of four pivots, the rows below the block wait for all four.
+            blocked, turn = (pivot | uint64(3)) < pivots, pivot & uint64(3)
+            for i in range(uint64(3) - turn if blocked else rest):
                 row = front + (after + i) * size + after
                 share = lower[at + i] = work[row - uint64(1)] * stay
                 if share != 0:
@@ -62,6 +64,11 @@ def factorize(
                     for j in range(rest):
                         work[row + j] += share * upper[at + j]
             at += rest
+            pending[turn, 0], pending[turn, 1] = stay, stopping
+            if blocked and turn == 3:
+                row = front + after * size + after
+                below = members[first + after : first + size]
+                _update_by_four(work, row, size, below, at, pending, lower, upper, stays)
         parent = nodes[node, PARENT]
         for i in range(pivots, size):
             row = uint64(nodes[parent, OFFSET] + in_parent[first + i] * nodes[parent, SIZE])
@@ -70,6 +77,42 @@ def factorize(
         for k in range(size * size):
             work[front + k] = 0.0
     return -1
+
+
+@simd_kernel
+def _update_by_four(
+    work: Floats,
+    row: int,
+    size: int,
+    below: Unsigned,
+    end: int,
+    pending: Floats,
+    lower: Floats,
+    upper: Floats,
+    stays: Floats,
+) -> None:
+    """Apply the four pivots stored before `end` to the rows below them, in one pass over each."""
+    one, two, three, rest = uint64(1), uint64(2), uint64(3), uint64(len(below))
+    d = end - rest  # Where each pivot's factors reach the rows and columns past the block.
+    c = d - rest
+    b = c - rest - one
+    a = b - rest - two
+    ab, ac, ad = upper[a - three], upper[a - two], upper[a - one]
+    bc, bd, cd = upper[b - two], upper[b - one], upper[c - one]
+    for i in range(rest):
+        first = lower[a + i] = work[row - three - one] * pending[0, 0]
+        second = lower[b + i] = (work[row - three] + first * ab) * pending[1, 0]
+        third = lower[c + i] = (work[row - two] + first * ac + second * bc) * pending[2, 0]
+        fourth = (work[row - one] + first * ad + second * bd + third * cd) * pending[3, 0]
+        lower[d + i] = fourth
+        stays[below[i]] += (first * pending[0, 1] + second * pending[1, 1]) + (
+            third * pending[2, 1] + fourth * pending[3, 1]
+        )
+        for j in range(rest):
+            work[row + j] += (first * upper[a + j] + second * upper[b + j]) + (
+                third * upper[c + j] + fourth * upper[d + j]
+            )
+        row += size
 
 
 @simd_kernel
@@ -104,4 +147,5 @@ def substitute(
 
 def allocate(plan: Plan, n_states: int) -> tuple[Floats, Floats, Floats, Floats]:
     """Return the arrays `work`, `lower`, `upper` and `stays`."""
-    return np.zeros(plan.workspace), np.empty(plan.fill), np.empty(plan.fill), np.empty(n_states)
+    lower, upper = np.empty((2, plan.fill))  # As one block, the allocator keeps it for reuse.
+    return np.zeros(plan.workspace), lower, upper, np.empty(n_states)

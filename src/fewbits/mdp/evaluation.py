@@ -93,6 +93,7 @@ def evaluate_unchecked(m: MDP, policies: Floats, visits: int = 0) -> Evaluations
     values, q = np.einsum("psa,sa->ps", policies, m.rewards), np.empty(policies.shape)
     counts = np.empty((min(visits, len(policies)), m.n_states))
     counts[:] = m.start
+    # A small task is done sooner in the one compiled loop, even if its states never recur.
     if (m.n_states > 1000 and m.moves_forward) or m.plan is None:
         for index, policy in enumerate(policies):
             chain = chain_of(m, policy)

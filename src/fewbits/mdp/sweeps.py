@@ -6,6 +6,7 @@ maps, news must travel far: states are swept outward from the best, the way that
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint32, uint64
@@ -16,6 +17,10 @@ from fewbits.mdp.matrices import Indices, Rows, Sparse, frozen, rows_of
 
 Goal = Callable[[float], float]
 """The Bellman residual to reach, given the largest absolute value."""
+
+EVERY, CLOSE, MYOPIC = range(3)
+"""An improvement covers every state; or only those whose lead the values' drift may have used up;
+or, while the values are still 0, the rewards alone."""
 
 
 def sweep_values(
@@ -43,51 +48,70 @@ def sweep_values(
     return sweeper.q.take(place, axis=0), converged
 
 
+class _Policy(NamedTuple):
+    """Each state's chosen row, copied out so that a sweep reads nothing else."""
+
+    actions: Indices
+    starts: Indices
+    stops: Indices
+    columns: Indices
+    weights: Floats
+    gains: Floats
+    leads: Floats  # The drift of the values at which another action might overtake.
+
+
 class Sweeper:
     """Improves `values` in place. On success, `q` is within the goal / (1 - discount) of Q*."""
 
     def __init__(self, rows: Rows, rewards: Floats, discount: float, values: Floats) -> None:
-        n_states, size = len(rewards), len(rows[2])
         self._task = rows, frozen(rewards.view()), discount
         self.values, self.q = values, np.empty(rewards.shape)
-        # Each state's best row. Pages that are never written cost nothing.
-        self._best = np.zeros(n_states + 1, np.int32), np.empty(size, np.int32), np.empty(size)
-        self._gains = np.empty(n_states)
+        actions, starts, stops = np.full((3, len(values)), -1, np.int32)
+        size = _make_room(rows[0], starts)
+        columns, weights = np.empty(size, np.int32), np.empty(size)
+        self._policy = _Policy(
+            actions, starts, stops, columns, weights, *np.zeros((2, len(values)))
+        )
 
-    def improve(self) -> float:
-        """Sweep with the best actions, which become the policy. Return the largest change."""
-        return _improve(*self._task, self.values, self.q, self._best, self._gains)
+    def improve(self, drift: float = 0.0, scope: int = EVERY) -> tuple[float, int]:
+        """Sweep with the best actions. Return the largest change, and how many actions changed."""
+        return _improve(*self._task, self.values, self.q, self._policy, drift, scope)
 
     def run_mixing(self, goal: Goal) -> bool:
         """Iterate for as long as extrapolating the mean change converges quickly."""
-        n_states, earlier = len(self.values), np.inf
-        for _ in range(30):
-            change = self.improve()
-            if change <= (target := goal(float(np.abs(self.values).max()))):
+        values, policy, zeros = self.values, self._policy, np.zeros(len(self.values))
+        drift, scope, slow = 0.0, MYOPIC, 0
+        for _ in range(100):
+            target, before = goal(float(max(values.max(), -values.min()))), values.copy()
+            residual, switched = self.improve(drift, scope)
+            if scope == EVERY and residual <= target:
                 return True
-            kept = np.ones(n_states)  # What a sweep leaves of an error of 1 everywhere.
-            _, lost = _relax(self._best, np.zeros(n_states), kept)
-            settled = change < 2e-3 * np.ptp(self.values)
-            wanted = max(target / 2, 0.0 if settled else change / 30)
-            for sweep in range(150):
-                change, net = _relax(self._best, self._gains, self.values)
-                if change <= wanted and sweep > 0:
+            if switched > len(values) // 50:
+                kept = np.ones(len(values))  # What a sweep leaves of an error of 1 everywhere.
+                _, lost = _relax(policy, zeros, kept)
+            changes = []
+            for _ in range(4):
+                change, net = _relax(policy, policy.gains, values)
+                changes.append(change)
+                if change <= target / 2:
                     break
-                self.values -= net / lost * kept
-                if sweep % 3 == 1:
-                    if sweep > 1 and not change < 0.6 * earlier:
-                        return False
-                    earlier = change
+                _add_scaled(values, -net / lost, kept)
+            scope = EVERY if change <= target / 2 else CLOSE
+            slow = 0 if scope == EVERY or change < 0.8 * changes[1] else slow + 1
+            if slow == 2:
+                break
+            drift += float(np.ptp(values - before))
         return False
 
     def run(self, goal: Goal, rounds: int) -> bool:
         """Alternate improvements with ever more of the cheaper sweeps that keep the policy."""
+        self._policy.actions[:] = -1  # The caller may have changed the rows.
         for done in range(rounds):
-            change = self.improve()
+            change, _ = self.improve()
             if change <= (target := goal(float(np.abs(self.values).max()))):
                 return True
             for _ in range(10 + done * done // 8):
-                moved, _ = _relax(self._best, self._gains, self.values)
+                moved, _ = _relax(self._policy, self._policy.gains, self.values)
                 if moved <= max(target / 4, change / 100):
                     break
         return False
@@ -119,55 +143,83 @@ def _search_back(starts: Indices, origins: Indices, queue: Ints, size: int, seen
 
 
 @kernel
+def _make_room(indptr: Indices, starts: Indices) -> int:
+    """Give each state room for its longest row, and return the total."""
+    n_actions, size = (len(indptr) - 1) // len(starts), 0
+    for state in range(len(starts)):
+        starts[state], longest = size, 0
+        for row in range(uint64(state * n_actions), uint64((state + 1) * n_actions)):
+            length = indptr[row + uint64(1)] - indptr[row]
+            longest = length if length > longest else longest
+        size += longest
+    return size
+
+
+@kernel
 def _improve(
     rows: Rows,
     rewards: Floats,
     discount: float,
     values: Floats,
     q: Floats,
-    best_rows: Rows,
-    gains: Floats,
-) -> float:
+    policy: _Policy,
+    drift: float,
+    scope: int,
+) -> tuple[float, int]:
     indptr, indices, data = rows
-    starts, columns, weights = best_rows
-    n_actions, largest, at, one = uint64(rewards.shape[1]), 0.0, uint64(0), uint64(1)
+    actions, starts, stops, columns, weights, gains, leads = policy
+    n_actions, largest, switched, one = uint64(rewards.shape[1]), 0.0, 0, uint64(1)
+    looks = uint64(scope != MYOPIC)
     for state in range(uint64(len(values))):
-        best, choice = -np.inf, uint64(0)
+        if scope == CLOSE and leads[state] > drift:
+            continue
+        best, second, choice = -np.inf, -np.inf, uint64(0)
         for action in range(n_actions):
             row, ahead = state * n_actions + action, 0.0
-            for k in range(uint64(indptr[row]), uint64(indptr[row + one])):
+            for k in range(uint64(indptr[row]), uint64(indptr[row + looks])):
                 ahead += data[k] * values[uint32(indices[k])]
             total = q[state, action] = rewards[state, action] + discount * ahead
             choice = action if total > best else choice
+            lesser = total if total < best else best
+            second = lesser if lesser > second else second
             best = total if total > best else best
-        change, values[state] = abs(best - values[state]), best
+        change, values[state], leads[state] = abs(best - values[state]), best, drift + best - second
         largest = change if change > largest else largest
+        if actions[state] == np.int32(choice):
+            continue
         # Copy out the best row, with its loop back to the same state summed in closed form.
-        row, first, leaving = state * n_actions + choice, at, 1.0
+        row, at, leaving = state * n_actions + choice, uint64(starts[state]), 1.0
         for k in range(uint64(indptr[row]), uint64(indptr[row + one])):
             if uint32(indices[k]) == state:
                 leaving -= discount * data[k]
             elif data[k] > 0:
                 columns[at], weights[at] = indices[k], discount * data[k]
                 at += one
-        starts[state + one], gains[state] = at, rewards[state, choice] / leaving
+        actions[state], stops[state], gains[state] = choice, at, rewards[state, choice] / leaving
+        switched += 1
         if leaving < 1:
-            for k in range(first, at):
+            for k in range(uint64(starts[state]), at):
                 weights[k] /= leaving
-    return largest
+    return largest, switched
 
 
 @kernel
-def _relax(best_rows: Rows, gains: Floats, values: Floats) -> tuple[float, float]:
+def _relax(policy: _Policy, gains: Floats, values: Floats) -> tuple[float, float]:
     """Sweep with the policy. Return the largest change, and the sum of the changes."""
-    starts, columns, weights = best_rows
+    _, starts, stops, columns, weights, _, _ = policy
     largest = net = 0.0
     for state in range(len(values)):
         total = gains[state]
-        for k in range(uint64(starts[state]), uint64(starts[state + 1])):
+        for k in range(uint64(starts[state]), uint64(stops[state])):
             total += weights[k] * values[uint32(columns[k])]
         change = total - values[state]
         largest = abs(change) if abs(change) > largest else largest
         net += change
         values[state] = total
     return largest, net
+
+
+@kernel
+def _add_scaled(values: Floats, scale: float, other: Floats) -> None:
+    for state in range(len(values)):
+        values[state] += scale * other[state]

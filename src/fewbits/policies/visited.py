@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewbits.arrays import Floats
+from fewbits.arrays import Floats, Ints
 from fewbits.errors import ConvergenceError
 from fewbits.mdp import MDP
 from fewbits.mdp.chains import Chain, chain_of
@@ -18,7 +18,7 @@ from fewbits.mdp.soft import expected_next, preferences, rounding, soften
 from fewbits.policies.setting import LEAST_SHARE, Point, Setting
 
 FLOOR = math.log(LEAST_SHARE)
-TOLERANCE = 1e-10
+TOLERANCE = 1e-9
 MAX_STEPS = 500
 
 
@@ -48,6 +48,7 @@ def ascend(
     m, logits = setting.m, preferences(setting.optimal.q, beta)
     signal = min(1.0, beta * setting.stake)  # At a small beta, all slopes shrink with it.
     now, radius = _Iterate.improving(m, logits, _normalised(np.log(prior)), free), 2.0
+    previous = np.inf
     for _ in range(MAX_STEPS + m.n_states // 10):
         better, _ = soften(logits + now.log_prior + expected_next(m, now.free))
         drift, noise, used = (
@@ -61,15 +62,17 @@ def ascend(
             return setting.measure(now.policy, beta, now.chain)
         if rival is not None and _approaches(now, rival, beta):
             return rival
-        log_prior, free = now.log_prior, now.free
+        log_prior, free, live = now.log_prior, now.free, _in_play(pull, now.log_prior)
         evaluated = (now.visits @ drift).sum() <= max(0.1 * signal, noise) * used.sum()
-        if evaluated and pull.max() > tolerance:
-            if np.abs(pull[(log_prior > FLOOR) | (pull > 0)]).max() < 1:
-                trial = _newton_trial(m, logits, now, better, radius)
-                if trial.objective >= now.objective - noise:
-                    now, radius = trial, min(2 * radius, 16.0)
-                    continue
-                radius = max(radius / 4, 1e-3)
+        moving = evaluated and pull.max() > tolerance
+        if evaluated and np.abs(pull[live]).max() < 1:
+            proposal = _newton_prior(m, now, better, live, radius) if moving else log_prior
+            trial = _improved(m, logits, now, proposal)
+            if trial.objective >= now.objective - noise and (moving or gap < previous):
+                now, radius, previous = trial, min(2 * radius, 16.0), gap
+                continue
+            radius = max(radius / 4, 1e-3)
+        if moving:
             log_prior = _normalised(log_prior + pull)
             free = free + now.chain.values(now.policy @ (log_prior - now.log_prior))
         now = _Iterate.improving(m, logits, log_prior, free)
@@ -93,45 +96,48 @@ def _approaches(now: _Iterate, rival: Point, beta: float) -> bool:
     return bool(near and now.objective <= rival.objective(beta))
 
 
-def _newton_trial(m: MDP, logits: Floats, now: _Iterate, better: Floats, radius: float) -> _Iterate:
-    used, curvature = _expansion(m, now, better)
-    log_prior = _normalised(now.log_prior + _step(used, curvature, now.log_prior, radius))
-    # Predict the new free energy with the factors at hand.
-    _, improved = soften(logits + log_prior + expected_next(m, now.free))
-    return _Iterate.improving(
-        m, logits, log_prior, now.free + now.chain.values(improved - now.free)
-    )
+def _in_play(pull: Floats, log_prior: Floats) -> Ints:
+    return np.flatnonzero((log_prior > FLOOR) | (pull > 0))
 
 
-def _expansion(m: MDP, now: _Iterate, better: Floats) -> tuple[Floats, Floats]:
-    """The gradient (A,) and Hessian (A, A) of the free energy in the log prior."""
-    flows = now.visits[:, None] * now.policy
-    uses = np.empty((m.n_actions, *flows.shape))  # How often a is taken, from (s, b) onward.
-    for action, use in enumerate(uses):
+def _improved(m: MDP, logits: Floats, now: _Iterate, log_prior: Floats) -> _Iterate:
+    """Improve the policy for a prior, after refining the free energy with the factors at hand."""
+    free, shifted, previous = now.free, logits + log_prior, np.inf
+    for _ in range(2):
+        residual = soften(shifted + expected_next(m, free))[1] - free
+        if (size := np.abs(residual).max()) > previous / 2:
+            break
+        free, previous = free + now.chain.values(residual), size
+    return _Iterate.improving(m, logits, log_prior, free)
+
+
+def _newton_prior(m: MDP, now: _Iterate, better: Floats, live: Ints, radius: float) -> Floats:
+    """Expand the free energy to second order in the log prior of the live actions, and step."""
+    uses = np.empty((len(live), *now.policy.shape))  # How often a is taken, from (s, b) onward.
+    for action, use in zip(live, uses, strict=True):
         total = now.chain.values(now.policy[:, action])
-        use[:] = expected_next(m, total) - total[:, None]
+        np.subtract(expected_next(m, total), total[:, None], out=use)
         use[:, action] += 1
-    flat = uses.reshape(m.n_actions, -1)
-    used = now.visits @ now.policy
+    flat, flows = uses.reshape(len(live), -1), now.visits[:, None] * now.policy
+    used = np.maximum(now.visits @ now.policy, 1e-300)[live]
     # The policy is one improvement behind its prior: correct the gradient for that.
-    coming = flat @ (now.visits[:, None] * (better - now.policy)).ravel()
-    return np.maximum(used + coming, used / 2), (flat * flows.ravel()) @ flat.T
+    used = np.maximum(used + flat @ (now.visits[:, None] * better - flows).ravel(), used / 2)
+    log_prior, curvature = now.log_prior.copy(), (flat * flows.ravel()) @ flat.T
+    log_prior[live] += _step(used, curvature, _pull(used, log_prior[live]), radius)
+    return _normalised(log_prior)
 
 
-def _step(used: Floats, curvature: Floats, log_prior: Floats, radius: float) -> Floats:
-    """Solve for a pull of 0 on the actions in play, moving each by about `radius` at most."""
-    pull = _pull(used, log_prior)
-    live = np.flatnonzero((log_prior > FLOOR) | (pull > 0))
-    used, curvature, identity = used[live], curvature[np.ix_(live, live)], np.eye(len(live))
+def _step(used: Floats, curvature: Floats, pull: Floats, radius: float) -> Floats:
+    """Solve for a pull of 0, moving each log prior by about `radius` at most."""
+    identity = np.eye(len(used))
     root = np.sqrt(used)
     plane = identity - np.outer(root, root) / used.sum()
     convexity = np.linalg.eigvalsh(plane @ (curvature / np.outer(root, root) - identity) @ plane)[
         -1
     ]
-    damping = np.abs(pull[live]) / radius + 2 * max(convexity, 0.0) + 1e-14
-    system = np.ones((len(live) + 1, len(live) + 1))
+    damping = np.abs(pull) / radius + 2 * max(convexity, 0.0) + 1e-14
+    system = np.ones((len(used) + 1, len(used) + 1))
     system[:-1, :-1] = identity - curvature / used[:, None] + np.diag(damping)
     system[-1] = np.append(used / used.sum(), 0.0)
-    step = np.zeros(len(pull))
-    step[live] = np.linalg.solve(system, np.append(pull[live], 0.0))[:-1]
+    step = np.linalg.solve(system, np.append(pull, 0.0))[:-1]
     return step.clip(-2 * radius, 2 * radius)
