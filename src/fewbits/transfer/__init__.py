@@ -12,6 +12,7 @@ from fewbits.transfer.intervals import Estimate
 from fewbits.transfer.levels import Encoder, Level
 from fewbits.transfer.ranking import rank_metrics
 from fewbits.transfer.recommendation import Recommendation, recommend
+from fewbits.transfer.rollouts import collect_episodes, estimate, read_episodes
 from fewbits.transfer.screening import Screening, screen
 from fewbits.transfer.studies import Study, study
 from fewbits.transfer.taskmap import TaskMap, best_sources, map_tasks
@@ -27,12 +28,15 @@ __all__ = [
     "TaskMap",
     "best_sources",
     "calibrated_envelope",
+    "collect_episodes",
     "envelope",
+    "estimate",
     "excess_claim",
     "generalize",
     "map_tasks",
     "pac_bayes",
     "rank_metrics",
+    "read_episodes",
     "recommend",
     "screen",
     "select_policy",
