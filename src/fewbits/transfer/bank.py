@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.errors import InputError
 from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import Ground, LatentRuler
 from fewbits.transfer.latent_metrics import Decoders, latent_columns, latent_of
@@ -12,6 +13,8 @@ from fewbits.transfer.levels import Level
 
 MAX_STACKED = 2**22
 """The most numbers in a bank's largest working array, unless one level alone needs more."""
+MAX_LEVEL = 2**27
+"""The most that one level may need: its codes x the observations or codes x the actions."""
 
 
 class Bank:
@@ -48,6 +51,13 @@ class Bank:
 
 def groups_of(levels: Sequence[Level], n_observations: int) -> Iterator[slice]:
     """Cut the levels into runs that waste little on padding and fit `MAX_STACKED`."""
+    for index, level in enumerate(levels):
+        codes, n_actions = level.decoder.shape
+        if (size := codes * max(n_observations, codes) * n_actions) > MAX_LEVEL:
+            raise InputError(
+                f"level {index} has {codes:,} codes for {n_observations:,} observations, which "
+                f"needs arrays of {size * 8 / 2**30:.1f} GB; the limit is 1 GB, so give lower rates"
+            )
     first = 0
     for last in range(1, len(levels)):
         widths = [len(level.decoder) for level in levels[first : last + 1]]

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from fewbits.arrays import Floats, as_count, as_number, conditional
 from fewbits.compression import Bottleneck, bottleneck_curve
 from fewbits.errors import InputError
+from fewbits.information.measures import entropy
 from fewbits.mdp.planning import greedy_policy
 from fewbits.transfer.footprint import Pool
 from fewbits.transfer.levels import Level, level_of
@@ -22,6 +23,8 @@ Objective = Literal["action", "joint", "value"]
 MAX_LEVELS = 1024
 EXTENSION_BITS = 4.0
 """Where the default levels of the joint and value bottlenecks end, if their curves go further."""
+MANY_ROWS, MANY_ROWS_BITS = 1500, 6.0
+"""With more distinct expert rows than this, the default levels end at this rate."""
 NEXT_CODES = 16
 REWARD_BINS = 8
 
@@ -55,7 +58,7 @@ class Spacing:
         """The same, with default levels that end at `bits` if the joint's curve is longer."""
         if self.betas is not None or self.rates is not None:
             return self
-        top = min(bits, bottleneck_curve(joint, levels=2)[-1].rate)
+        top = min(bits, float(entropy(_mass_of_distinct_rows(joint))))
         return replace(self, rates=np.linspace(0.0, top, self.count))
 
 
@@ -65,6 +68,8 @@ def train(pool: Pool, objective: Objective, weight: float, spacing: Spacing) -> 
         raise InputError(f"keep must be one of {', '.join(get_args(Objective))}, not {objective!r}")
     source = pool.footprint
     if objective == "action":
+        if len(_mass_of_distinct_rows(source.joint)) > MANY_ROWS:
+            spacing = spacing.up_to(MANY_ROWS_BITS, source.joint)
         return [level_of(source, p.encoder, **_facts(p)) for p in spacing.solve(source.joint)]
     if objective == "joint":
         joint = _with_consequences(pool, as_number(weight, "weight", low=0, high=1))
@@ -78,6 +83,11 @@ def train(pool: Pool, objective: Objective, weight: float, spacing: Spacing) -> 
         )
         for p in spacing.up_to(EXTENSION_BITS, joint).solve(joint)
     ]
+
+
+def _mass_of_distinct_rows(joint: Floats) -> Floats:
+    _, group = np.unique(conditional(joint).round(12), axis=0, return_inverse=True)
+    return np.bincount(group, joint.sum(axis=1)).astype(np.float64)
 
 
 def _facts(point: Bottleneck) -> dict[str, float | bool]:

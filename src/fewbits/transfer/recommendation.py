@@ -1,6 +1,6 @@
 """How far to compress: chosen on validation targets, and judged on held-out ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -61,12 +61,12 @@ def recommend(table: pd.DataFrame) -> Recommendation:
         level,
         float(means["rate"][level]),
         float(means["source_score"][level]),
-        mean_of(scored_rows(table, VALIDATION, level)["target_score"]),
-        mean_of(scores),
+        _mean_score(scored_rows(table, VALIDATION, level)),
+        _mean_score(held_out),
         mean_of(scores - held_out["noise_score"]),
         mean_of(scores - held_out["uncompressed_score"]),
         lean_level,
-        mean_of(scored_rows(table, HELD_OUT, lean_level)["target_score"]),
+        _mean_score(scored_rows(table, HELD_OUT, lean_level)),
     )
 
 
@@ -80,3 +80,8 @@ def scored_rows(
     if level is not None:
         rows &= table["level"] == level
     return table[rows]
+
+
+def _mean_score(rows: pd.DataFrame) -> Estimate:
+    mean = mean_of(rows["target_score"])
+    return replace(mean, high=1.0) if mean.high > 1 else mean

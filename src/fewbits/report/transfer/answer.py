@@ -6,9 +6,12 @@ import pandas as pd
 
 from fewbits.report.findings import Findings
 from fewbits.report.wording import counted, listed, shares_by_family
-from fewbits.transfer import Recommendation
+from fewbits.transfer import Estimate, Recommendation
 from fewbits.transfer.recommendation import NEGLIGIBLE, SAME_SCORE, scored_rows
-from fewbits.transfer.table import CAUSES, LEAST_SOURCE_SCORE
+from fewbits.transfer.table import CAUSES, HELD_OUT, LEAST_SOURCE_SCORE
+
+FEWEST_TO_RANK = 5
+"""With fewer successes or failures than this, any metric can look perfect by luck."""
 
 
 def answer(findings: Findings, choice: Recommendation) -> list[str]:
@@ -20,7 +23,7 @@ def answer(findings: Findings, choice: Recommendation) -> list[str]:
         _leaner(findings.tables["levels"], choice),
         _against_noise(choice),
         _why(rows[~rows["success"]]),
-        _what_to_trust(findings.tables["ranking"]),
+        _what_to_trust(findings.tables["ranking"], scored_rows(rows, HELD_OUT)["success"]),
         _left_out(findings, len(rows)),
     ]
     return [sentence for sentence in sentences if sentence]
@@ -49,7 +52,8 @@ def _how_far(levels: pd.DataFrame, choice: Recommendation) -> str:
     top = levels["rate"].max()
     advice = f"Compress it to {choice.rate:.2f} of its {top:.2f} bits (level {choice.level})."
     if choice.rate >= top:
-        advice = f"Keep all {top:.2f} bits (level {choice.level}): no lower rate did as well."
+        amount = "all" if levels["beta"][choice.level] == math.inf else "the most tried,"
+        advice = f"Keep {amount} {top:.2f} bits (level {choice.level}): no lower rate did as well."
     scale = "A score of 0 is the best blind policy's, and 1 is optimal."
     if not choice.held_out.count:
         return (
@@ -74,23 +78,27 @@ def _leaner(levels: pd.DataFrame, choice: Recommendation) -> str:
 
 
 def _against_noise(choice: Recommendation) -> str:
-    gain = choice.over_noise
+    gain, plain = choice.over_noise, choice.over_uncompressed
     if not choice.held_out.count:
         return ""
     if not gain.count:
         return (
-            "No amount of uniform noise matches this level's score on the sources, so the noise "
-            "control cannot say whether compression is what helps."
+            f"Compression {_beats(plain, 'the uncompressed policy')}: the held-out difference is "
+            f"{plain:+.3f}. No amount of noise matches this level's score on the sources, so it "
+            "has no noise control."
         )
-    if max(abs(gain.value), abs(choice.over_uncompressed.value)) <= SAME_SCORE:
-        return "Compression does not beat noise here: the best level is the uncompressed policy."
-    verdict = "does not beat noise"
-    if choice.beats_noise:
-        verdict = "beats noise" if gain.value >= NEGLIGIBLE else "beats noise, but barely"
+    if max(abs(gain.value), abs(plain.value)) <= SAME_SCORE:
+        return "Compression does not beat noise here: the uncompressed policy does best."
     return (
-        f"Compression {verdict}. Against uniform noise of equal cost on the sources, its "
-        f"held-out score differs by {gain:+.3f}."
+        f"Compression {_beats(gain, 'noise')}. Against uniform noise of equal cost on the sources, "
+        f"its held-out score differs by {gain:+.3f}."
     )
+
+
+def _beats(gain: Estimate, rival: str) -> str:
+    if not gain.low > SAME_SCORE:
+        return f"does not beat {rival}"
+    return f"beats {rival}" + ("" if gain.value >= NEGLIGIBLE else ", but barely")
 
 
 def _why(failures: pd.DataFrame) -> str:
@@ -108,9 +116,9 @@ def _why(failures: pd.DataFrame) -> str:
     return f"Where it fails, it loses on average {listed(parts)}." if parts else ""
 
 
-def _what_to_trust(ranking: pd.DataFrame) -> str:
+def _what_to_trust(ranking: pd.DataFrame, success: "pd.Series[bool]") -> str:
     early = ranking[(ranking["known"] == "before training") & ranking["auc"].notna()]
-    if early.empty:
+    if min(success.sum(), (~success).sum()) < FEWEST_TO_RANK:
         return ""
     best = early.iloc[0]
     return (
