@@ -16,3 +16,4 @@ from .tabular import success as success
 from .tabular import tasks as tasks
 from .trainer import train as train
 from .trainer import train_together as train_together
+from .validation import use_cases as use_cases

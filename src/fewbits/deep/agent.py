@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 from fewbits.arrays import Floats, conditional
 from fewbits.deep.convolution import compiler_options
 from fewbits.deep.diagnostics import GaussianEncoder
-from fewbits.deep.network import Network, action_values, initial_network
+from fewbits.deep.network import Network, action_values, initial_network, weight_count
 from fewbits.deep.quantise import standard_noise
 from fewbits.deep.rooms import ACTIONS, as_tiles
 from fewbits.deep.settings import ACTS_THROUGH_NOISE, EXPLORATION, Method
+from fewbits.errors import InputError
 
 CHUNK = 512
 """Observations pass in chunks of one size, so that the network compiles once."""
@@ -72,10 +73,12 @@ class Agent:
         return np.concatenate([np.ravel(leaf) for leaf in jax.tree.leaves(self.network)])
 
     @classmethod
-    def from_weights(
-        cls, weights: NDArray[np.float32], method: Method, beta: float, code_size: int = 64
-    ) -> Self:
+    def from_weights(cls, weights: NDArray[np.float32], method: Method, beta: float) -> Self:
         """The inverse of `weights`."""
+        smallest, per_dimension = weight_count(1), weight_count(2) - weight_count(1)
+        code_size, spare = divmod(len(weights) - smallest + per_dimension, per_dimension)
+        if code_size < 1 or spare:
+            raise InputError(f"no network has {len(weights):,} weights; pass one row of a run's")
         leaves, layout = jax.tree.flatten(initial_network(np.random.default_rng(0), code_size))
         pieces = np.split(weights, np.cumsum([leaf.size for leaf in leaves])[:-1])
         filled = [piece.reshape(leaf.shape) for piece, leaf in zip(pieces, leaves, strict=True)]

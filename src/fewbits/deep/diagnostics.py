@@ -11,7 +11,7 @@ from fewbits import transfer
 from fewbits.arrays import Floats, Seed, as_count, conditional
 from fewbits.compression import bottleneck, bottleneck_curve
 from fewbits.deep.gaussian import as_gaussians, gaussian_information
-from fewbits.deep.quantise import quantise
+from fewbits.deep.quantise import MAX_CODES, quantise
 from fewbits.deep.tabular import Policy, expert_joint
 from fewbits.errors import InputError
 from fewbits.information import measures
@@ -104,7 +104,7 @@ def diagnose(
     networks = [one if isinstance(one, GaussianEncoder) else GaussianEncoder(one) for one in given]
     if not networks or not all(callable(network.encode) for network in networks):
         raise InputError("encoders must be functions from observations to (means, scales)")
-    codes = as_count(codes, "codes", high=1024)
+    codes = as_count(codes, "codes", high=MAX_CODES)
     sources, targets = checked_tasks(sources, "sources"), checked_tasks(targets, "targets")
     known, joint = expert_joint(sources)
     shown = (label for task in (*sources, *targets) for label in task.emission.labels)
@@ -125,7 +125,7 @@ def diagnose(
     )
     table, information = _combine(study, pd.DataFrame(rows))
     if control is None:  # The study's own control is a table, which knows no new observation.
-        table[["noise", "noise_score"]] = information["noise"] = np.nan
+        table[["noise", "noise_score", "uncompressed_score"]] = information["noise"] = np.nan
     curve = bottleneck_curve(joint).to_frame()[["beta", "rate", "relevance"]]
     return Diagnosis(table, information, curve, pd.concat(points, ignore_index=True))
 

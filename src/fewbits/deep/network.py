@@ -10,10 +10,12 @@ from jax import Array
 
 from fewbits.arrays import Floats
 from fewbits.deep import convolution
-from fewbits.deep.rooms import ACTIONS
+from fewbits.deep.rooms import ACTIONS, EMPTY, PALETTE
 
 FEATURES = 3 * 3 * 32
 SMALLEST_SCALE = 1e-4
+INPUT_GAINS = np.array([0.5, 0.5, 3.0])
+"""The state channel is small, but it alone shows the agent's direction, so it starts louder."""
 
 
 class Layer(eqx.Module):
@@ -73,19 +75,29 @@ def action_values(logits: Array, value: Array) -> Array:
 
 
 def initial_network(rng: np.random.Generator, code_size: int) -> Network:
-    """Random weights with variance gain^2 / fan-in, and no biases."""
+    """Random weights with variance gain^2 / fan-in. Empty floor excites no unit at first."""
+
+    def weights(*shape: int) -> Floats:
+        return rng.uniform(-1, 1, shape) * math.sqrt(3 / math.prod(shape[:-1]))
 
     def layer(*shape: int, gain: float = 1.0) -> Layer:
-        limit = gain * math.sqrt(3 / math.prod(shape[:-1]))
-        return Layer(_on_device(rng.uniform(-limit, limit, shape)), _on_device(np.zeros(shape[-1])))
+        return Layer(_on_device(gain * weights(*shape)), _on_device(np.zeros(shape[-1])))
 
+    kernel = weights(2, 2, 3, 16) * INPUT_GAINS[:, None]
+    first = Layer(_on_device(kernel), _on_device(-(PALETTE[EMPTY] @ kernel).sum(axis=(0, 1))))
     return Network(
-        convolutions=(layer(2, 2, 3, 16, gain=0.5), layer(2, 2, 16, 32), layer(2, 2, 32, 32)),
+        convolutions=(first, layer(2, 2, 16, 32, gain=2**0.5), layer(2, 2, 32, 32, gain=2**0.5)),
         to_mean=layer(FEATURES, code_size),
         to_scale=layer(FEATURES, code_size, gain=0.1),
         to_heads=layer(code_size, ACTIONS + 1, gain=0.1),
         action_means=_on_device(np.zeros((ACTIONS, code_size))),
     )
+
+
+def weight_count(code_size: int) -> int:
+    """How many numbers a network holds."""
+    shapes = jax.eval_shape(lambda: initial_network(np.random.default_rng(0), code_size))
+    return sum(leaf.size for leaf in jax.tree.leaves(shapes))
 
 
 def _on_device(values: Floats) -> Array:

@@ -5,6 +5,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints, conditional
 from fewbits.deep.gaussian import NARROWEST, standard_units
 
+MAX_CODES = 512
 DRAWS = 64
 LLOYD_STEPS = 10
 BLOCK = 64

@@ -10,6 +10,7 @@ from fewbits.errors import InputError
 Method = Literal["none", "ibac", "ibac-sni", "ceb", "q-learning", "distill"]
 METHODS: tuple[Method, ...] = get_args(Method)
 
+POLICY_GRADIENT = ("none", "ibac", "ibac-sni", "ceb")
 ACTS_THROUGH_NOISE = ("ibac", "distill")
 """The methods that act on a sampled code. The others act on its mean."""
 

@@ -63,7 +63,7 @@ def enumerate_states(levels: Levels) -> States:
     starts = rooms.start(levels, *np.nonzero(np.arange(counts.max()) < counts[:, None]))
 
     def after(numbers: Ints) -> Ints:
-        pose = Pose(*np.unravel_index(numbers[:, None], shape))
+        pose = Pose(*(part[:, None] for part in np.unravel_index(numbers, shape)))
         moved, solved = rooms.move(levels, pose, np.arange(ACTIONS))
         return np.where(solved, AT_GOAL, np.ravel_multi_index(moved, shape))
 
