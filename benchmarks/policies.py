@@ -2,7 +2,7 @@
 
 The baseline anneals through the same 32 betas with warm starts. It alternates soft policy iteration
 with the visited marginal, at one SuperLU factorisation a round, in the ordering that suits a grid.
-It stops when no chance moves by 1e-8 (we go on to 1e-9), or after 200 rounds. The run checks that
+It stops when no chance moves by 1e-8 (we go on to 1e-10), or after 200 rounds. The run checks that
 it never finds a better objective than ours.
 
 Its cost lies in finding the marginal. On a square grid, symmetry gives that away, so both shapes

@@ -82,10 +82,10 @@ def factorize(
 @simd_kernel
 def _update_by_four(
     work: Floats,
-    row: int,
-    size: int,
+    row: uint64,
+    size: uint64,
     below: Unsigned,
-    end: int,
+    end: uint64,
     pending: Floats,
     lower: Floats,
     upper: Floats,

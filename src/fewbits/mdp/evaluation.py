@@ -87,7 +87,7 @@ def evaluate_many(m: MDP, policies: ArrayLike, visits: int = 0) -> Evaluations:
 
 def evaluate_unchecked(m: MDP, policies: Floats, visits: int = 0) -> Evaluations:
     """`evaluate_many` for inner loops: rows must sum to 1 over the available actions."""
-    policies = np.require(policies, np.float64, "CW")
+    policies = np.require(policies, np.float64, ["C", "W"])
     if policies.shape[1:] != m.rewards.shape:  # Kernels do not check bounds.
         raise _wrong_shape(m, "policies", policies.shape)
     values, q = np.einsum("psa,sa->ps", policies, m.rewards), np.empty(policies.shape)
@@ -105,14 +105,14 @@ def evaluate_unchecked(m: MDP, policies: Floats, visits: int = 0) -> Evaluations
         stuck = _eliminate_each(m.plan, policies, m.ends, m.discount, factors, values, counts)
         if stuck >= 0:
             raise endless(stuck)
-    _look_ahead(m.rows, m.rewards, m.available, m.discount, values, q)
+    look_ahead(m.rows, m.rewards, m.available, m.discount, values, q)
     return Evaluations(values, q, values @ m.start, counts)
 
 
 def action_values(m: MDP, values: Floats) -> Floats:
     """Return rewards + discount * P values, (S, A), with -inf for unavailable actions."""
     q = np.empty((1, *m.rewards.shape))
-    _look_ahead(
+    look_ahead(
         m.rows, m.rewards, m.available, m.discount, np.array(values).reshape(1, m.n_states), q
     )
     return q.reshape(m.rewards.shape)
@@ -132,7 +132,7 @@ def restrict_to(available: Bools, policies: Floats) -> Floats:
 
 def uniform_policy(m: MDP) -> Floats:
     """Return the policy (S, A) that picks evenly among the available actions."""
-    return np.divide(m.available, m.available.sum(axis=1, keepdims=True), dtype=np.float64)
+    return np.asarray(m.available / m.available.sum(axis=1, keepdims=True))
 
 
 def as_policies(m: MDP, policies: ArrayLike, name: str, *, ndim: int) -> Floats:
@@ -177,9 +177,10 @@ def _eliminate_each(
 
 
 @kernel
-def _look_ahead(
+def look_ahead(
     rows: Rows, rewards: Floats, available: Bools, discount: float, values: Floats, q: Floats
 ) -> None:
+    """Fill q (P, S, A) from values (P, S)."""
     indptr, indices, data = rows
     n_states, n_actions = rewards.shape
     for index in range(len(values)):

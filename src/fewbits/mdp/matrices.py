@@ -20,7 +20,7 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 def as_sparse(matrix: Any, name: str) -> Sparse:
     """Return a private copy with sorted 32-bit indices, no repeats, and only positive entries."""
-    if not sparse.issparse(matrix):
+    if not is_sparse(matrix):
         return sparse.csr_array(as_weights(matrix, name, ndim=2))
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise InputError(f"{name} must be a matrix of real numbers, but is {matrix!r}")
@@ -37,9 +37,14 @@ def as_sparse(matrix: Any, name: str) -> Sparse:
     return copy
 
 
+def is_sparse(matrix: object) -> bool:
+    """Whether this is any of SciPy's sparse types."""
+    return sparse.issparse(matrix)
+
+
 def row_sums(matrix: Sparse) -> Floats:
     """Sum each row, faster than SciPy's general reduction does."""
-    return matrix @ np.ones(matrix.shape[1])
+    return np.asarray(matrix @ np.ones(matrix.shape[1]))
 
 
 def divide_rows(matrix: Sparse, totals: Floats) -> None:

@@ -6,6 +6,7 @@ strategy iteration: some ten rounds of optimal transport, where plain iteration 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -106,7 +107,7 @@ class _Side:
     @classmethod
     def _closed(cls, moves: Sparse, ends: Floats, rewards: Floats) -> "_Side":
         n_actions = rewards.shape[1]
-        blocks = [[moves, ends.reshape(-1, 1)], [None, np.ones((n_actions, 1))]]
+        blocks: Any = [[moves, ends.reshape(-1, 1)], [None, np.ones((n_actions, 1))]]
         matrix = as_sparse(sparse.block_array(blocks), "transitions")
         return cls(rows_of(matrix), np.vstack([rewards, np.zeros(n_actions)]))
 

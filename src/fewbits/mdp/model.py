@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from fewbits.arrays import (
     SUM_TOLERANCE,
@@ -28,6 +27,7 @@ from fewbits.mdp.matrices import (
     as_sparse,
     divide_rows,
     frozen,
+    is_sparse,
     row_sums,
     rows_of,
 )
@@ -222,7 +222,7 @@ def _as_available(available: ArrayLike | None, shape: tuple[int, ...]) -> Bools:
 
 def _as_transitions(transitions: Any, shape: tuple[int, ...]) -> Sparse:
     n_states, n_actions = shape
-    if not sparse.issparse(transitions):
+    if not is_sparse(transitions):
         transitions = as_weights(transitions, "transitions")
         if transitions.shape != (n_states * n_actions, n_states):
             _check_shape(transitions, "transitions", (*shape, n_states), shape)

@@ -1,14 +1,17 @@
 """Optimal values and the expert that splits ties evenly."""
 
+import math
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from fewbits.arrays import Floats, as_number
+from fewbits.arrays import Bools, Floats, as_number
 from fewbits.errors import ConvergenceError
+from fewbits.jit import kernel
 from fewbits.mdp.chains import EPSILON
-from fewbits.mdp.evaluation import evaluate_unchecked, uniform_policy
+from fewbits.mdp.evaluation import evaluate_unchecked, look_ahead, uniform_policy
+from fewbits.mdp.matrices import Rows
 from fewbits.mdp.model import MDP, as_mdp
 from fewbits.mdp.sweeps import sweep_values
 
@@ -61,18 +64,14 @@ def worst_return(m: MDP) -> float:
 
 def best_values(q: Floats) -> Floats:
     """Return the maximum over the last axis; by columns, since NumPy is slow on short rows."""
-    return np.asarray(np.ascontiguousarray(np.moveaxis(q, -1, 0)).max(axis=0))
+    return np.asarray(np.ascontiguousarray(q.T).max(axis=0).T)
 
 
 def greedy_policy(q: Floats) -> Floats:
     """Return the policy (..., S, A) that is uniform over the actions that tie for the best."""
-    best = best_values(q)
-    lowest = q.min()
-    if lowest == -np.inf:
-        lowest = q[q > -np.inf].min()
-    tied = (q >= (best - TIE * max(1.0, best.max(), -lowest))[..., None]).astype(np.float64)
-    tied /= (tied @ np.ones(q.shape[-1]))[..., None]
-    return tied
+    rows = np.array(q, np.float64, order="C").reshape(-1, q.shape[-1])
+    _split_ties(rows)
+    return rows.reshape(q.shape)
 
 
 def residual_goal(discount: float, tol: float, scale: float) -> float:
@@ -81,30 +80,82 @@ def residual_goal(discount: float, tol: float, scale: float) -> float:
 
 
 def _optimal_q(m: MDP, tol: float) -> Floats:
-    if m.discount == 1 or (m.n_states <= 600 and m.transitions.nnz <= 12_000):
+    if m.discount == 1:
         return _iterate_policies(m, uniform_policy(m), tol)
+    if m.n_states <= 600 and m.transitions.nnz <= 12_000:
+        # Enough steps of value iteration to cross a map leave few policies to evaluate.
+        values, q = np.zeros((1, m.n_states)), np.empty((1, *m.rewards.shape))
+        steps = 10 + 4 * math.isqrt(m.n_states)
+        _iterate_values(m.rows, m.rewards, m.available, m.discount, values, q, steps)
+        return _iterate_policies(m, greedy_policy(q[0]), tol)
     rewards = m.rewards if m.available.all() else np.where(m.available, m.rewards, -np.inf)
     goal = partial(residual_goal, m.discount, tol)
-    q, converged = sweep_values(m.transitions, rewards, m.discount, goal, rounds=50)
-    return q if converged else _iterate_policies(m, greedy_policy(q), tol)
+    swept, converged = sweep_values(m.transitions, rewards, m.discount, goal, rounds=50)
+    return swept if converged else _iterate_policies(m, greedy_policy(swept), tol)
 
 
 def _iterate_policies(m: MDP, policy: Floats, tol: float) -> Floats:
     """Howard's policy iteration. A state changes its action only for a gain above rounding."""
-    states, choices = np.arange(m.n_states), np.eye(m.n_actions)
     total, noise = -np.inf, 0.0
     for _ in range(100 + 10 * m.n_states):
         found = evaluate_unchecked(m, policy[None])
         values, q = found.values[0], found.q[0]
-        best = q.argmax(axis=1)
-        gains = q[states, best] - values
         scale, previous, total = float(np.abs(values).max()), total, values.sum()
         if total <= previous:  # The last changes chased rounding errors.
             noise = min(max(2 * noise, 16 * EPSILON * scale), POLISH * scale)
-        better = gains > max(noise, residual_goal(m.discount, min(tol, 1e-13 * scale), scale))
-        if not better.any():
+        least = max(noise, residual_goal(m.discount, min(tol, 1e-13 * scale), scale))
+        if (gain := _switch(policy, values, q, least)) <= least:
             return np.asarray(q)
-        policy[better] = choices[best[better]]
     raise ConvergenceError(
-        f"policy iteration stopped at a Bellman residual of {gains.max():.3g}; lower the discount"
+        f"policy iteration stopped at a Bellman residual of {gain:.3g}; lower the discount"
     )
+
+
+@kernel
+def _iterate_values(
+    rows: Rows,
+    rewards: Floats,
+    available: Bools,
+    discount: float,
+    values: Floats,
+    q: Floats,
+    steps: int,
+) -> None:
+    for _ in range(steps):
+        look_ahead(rows, rewards, available, discount, values, q)
+        for state in range(len(rewards)):
+            best = -np.inf
+            for action in range(rewards.shape[1]):
+                best = q[0, state, action] if q[0, state, action] > best else best
+            values[0, state] = best
+
+
+@kernel
+def _switch(policy: Floats, values: Floats, q: Floats, least: float) -> float:
+    """Take the best action wherever it gains more than `least`. Return the largest gain."""
+    largest = 0.0
+    for state in range(len(q)):
+        best = 0
+        for action in range(q.shape[1]):
+            best = action if q[state, action] > q[state, best] else best
+        gain = q[state, best] - values[state]
+        largest = gain if gain > largest else largest
+        for action in range(q.shape[1] if gain > least else 0):
+            policy[state, action] = action == best
+    return largest
+
+
+@kernel
+def _split_ties(q: Floats) -> None:
+    """Overwrite action values with the policy."""
+    scale = 1.0
+    for value in q.flat:
+        scale = abs(value) if scale < abs(value) < np.inf else scale
+    for state in range(len(q)):
+        best, tied = -np.inf, 0
+        for action in range(q.shape[1]):
+            best = q[state, action] if q[state, action] > best else best
+        for action in range(q.shape[1]):
+            tied += q[state, action] >= best - TIE * scale
+        for action in range(q.shape[1]):
+            q[state, action] = (q[state, action] >= best - TIE * scale) / tied

@@ -55,7 +55,7 @@ def soft_iteration(m: MDP, logits: Floats, free: Floats) -> Floats:
 
 def expected_next(m: MDP, values: Floats) -> Floats:
     """Return discount * P values, (S, A)."""
-    return (m.transitions @ (m.discount * values)).reshape(m.rewards.shape)
+    return np.asarray(m.transitions @ (m.discount * values)).reshape(m.rewards.shape)
 
 
 def rounding(values: Floats) -> float:

@@ -179,7 +179,7 @@ def _improve(
             for k in range(uint64(indptr[row]), uint64(indptr[row + looks])):
                 ahead += data[k] * values[uint32(indices[k])]
             total = q[state, action] = rewards[state, action] + discount * ahead
-            choice = action if total > best else choice
+            choice = uint64(action) if total > best else choice
             lesser = total if total < best else best
             second = lesser if lesser > second else second
             best = total if total > best else best

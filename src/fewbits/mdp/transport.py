@@ -156,10 +156,10 @@ def _price(cells: Cells, start: int, m: int, n: int, links: Ints, prices: Floats
         links[DEGREE, node] = links[EDGE, node] = links[PARENT, node] = 0
     for at in range(start, start + m + n - 1):
         i, j = np.int64(cells[at, 0]), m + cells[at, 1]
-        for node, other in ((i, j), (j, i)):
-            links[DEGREE, node] += 1
-            links[EDGE, node] += at
-            links[PARENT, node] += other
+        for end, other in ((i, j), (j, i)):
+            links[DEGREE, end] += 1
+            links[EDGE, end] += at
+            links[PARENT, end] += other
     # Peel off leaves. What is left of a leaf's sums is its one edge and its parent.
     peeled = 0
     for leaf in range(1, m + n):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class CompressedPolicy:
         import pandas as pd
 
         places = np.indices(self.bits.shape)
-        columns = dict(zip(("step", "state")[-len(places) :], places, strict=True))
+        columns: dict[str, Any] = dict(zip(("step", "state")[-len(places) :], places, strict=True))
         columns |= {"weight": self.weights, "value": self.values, "bits": self.bits}
         columns["information_to_go"] = self.information_to_go
         columns |= {f"action_{a}": self.policy[..., a] for a in range(len(self.marginal))}

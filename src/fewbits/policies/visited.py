@@ -18,7 +18,7 @@ from fewbits.mdp.soft import expected_next, preferences, rounding, soften
 from fewbits.policies.setting import LEAST_SHARE, Point, Setting
 
 FLOOR = math.log(LEAST_SHARE)
-TOLERANCE = 1e-9
+TOLERANCE = 1e-10
 MAX_STEPS = 500
 
 
@@ -51,12 +51,8 @@ def ascend(
     previous = np.inf
     for _ in range(MAX_STEPS + m.n_states // 10):
         better, _ = soften(logits + now.log_prior + expected_next(m, now.free))
-        drift, noise, used = (
-            np.abs(better - now.policy),
-            rounding(now.free),
-            now.visits @ now.policy,
-        )
-        pull = _pull(used, now.log_prior)
+        drift, used = np.abs(better - now.policy), now.visits @ now.policy
+        pull, noise = _pull(used, now.log_prior), rounding(now.free)
         gap, tolerance = max(drift.max(), pull.max()), max(TOLERANCE * signal, noise)
         if gap <= tolerance:
             return setting.measure(now.policy, beta, now.chain)
@@ -83,7 +79,8 @@ def ascend(
 
 def _pull(used: Floats, log_prior: Floats) -> Floats:
     """The log of each action's use over its prior. At an optimum it is 0, or less if unused."""
-    return np.log(np.maximum(used / used.sum(), 1e-300)) - log_prior
+    shares: Floats = np.maximum(used / used.sum(), 1e-300)
+    return np.log(shares) - log_prior
 
 
 def _normalised(log_prior: Floats) -> Floats:

@@ -24,7 +24,7 @@ from fewbits.runs.sweep import Execution, Sweep
 from fewbits.runs.task_specs import Map, TaskSpec
 
 EXAMPLE = Map(
-    name="three rooms",
+    name="four rooms",
     discount=0.98,
     rows=(
         "#############",
