@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from matplotlib import pyplot
 
+from docs import write_api
+
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]}
 CODE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -33,3 +35,7 @@ def test_links_and_examples_exist(name):
             assert heading in [re.sub(r"[^\w\- ]", "", t.lower()).replace(" ", "-") for t in titles]
     for example in re.findall(r"examples/[\w.-]+\.\w+", text_of(name)):
         assert (ROOT / example).exists(), example
+
+
+def test_the_api_reference_is_current():
+    assert text_of("api.md") == write_api.page(), "run: python docs/write_api.py"

@@ -85,10 +85,11 @@ def test_columns_for_a_users_encoder_and_decoder():
     assert len(result.observations) > len(sources[0].emission.labels)
 
 
-def test_wide_levels_are_split_into_banks_without_changing_a_number(monkeypatch):
+def test_the_paths_for_large_problems_give_the_same_numbers(monkeypatch):
     rng = np.random.default_rng(3)
     tasks = [random_task(rng, 8, "identity") for _ in range(2)]
     whole = fb.transfer.study(*tasks, levels=5).table.select_dtypes(float)
     monkeypatch.setattr("fewbits.transfer.bank.MAX_STACKED", 1)
+    monkeypatch.setattr("fewbits.transfer.latent_metrics.FEW_ROWS", 0)
     split = fb.transfer.study(*tasks, levels=5).table.select_dtypes(float)
     np.testing.assert_allclose(split, whole, atol=1e-7)

@@ -175,3 +175,11 @@ def test_aggregation_matches_dense_algebra():
     np.testing.assert_allclose(abstract.rewards, posterior @ task.rewards)
     np.testing.assert_allclose(abstract.ends, posterior @ task.ends, atol=1e-12)
     np.testing.assert_allclose(abstract.start, task.start @ channel)
+
+
+@pytest.mark.parametrize("ground", ["value", "jsd", "total_variation", "bisimulation"])
+def test_one_target_may_share_nothing_with_the_sources(ground):
+    stranger = guessing().replace(observations=list("abcd"))
+    row = fb.transfer.study(guessing(), [stranger, guessing()], [9.0], ground=ground).table.iloc[0]
+    assert (row["unseen_mass"], row["js_bound"]) == (1, 1)
+    assert np.isnan(row["dynamics_distance"])

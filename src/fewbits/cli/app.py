@@ -1,22 +1,34 @@
 """The ``fewbits`` command. Its modules import the library late, so that help is instant."""
 
-import importlib
-import importlib.util
 import sys
+from collections.abc import Callable
 from typing import Annotated, NoReturn
 
 import typer
 
 import fewbits
+from fewbits.cli.behavior import behavior
+from fewbits.cli.curve import curve
+from fewbits.cli.estimate import estimate
+from fewbits.cli.explore import explore
+from fewbits.cli.frontier import frontier
+from fewbits.cli.generalize import generalize
+from fewbits.cli.report import report
+from fewbits.cli.screen import screen
+from fewbits.cli.taskmap import taskmap
+from fewbits.cli.train import train
+from fewbits.cli.transfer import transfer
 from fewbits.errors import FewbitsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-for name in (
-    "transfer", "screen", "estimate", "generalize", "taskmap", "curve", "frontier", "behavior", "explore", "train", "report"
-):  # fmt: skip
-    if importlib.util.find_spec(f"fewbits.cli.{name}"):
-        app.command()(getattr(importlib.import_module(f"fewbits.cli.{name}"), name))
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Transfer": [transfer, screen, estimate, generalize, taskmap, train],
+    "Compression, planning and learning": [curve, frontier, behavior, explore],
+    "Run folders": [report],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
 
 
 def _print_version(asked: bool) -> None:

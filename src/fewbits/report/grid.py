@@ -234,7 +234,7 @@ def _add(ax: Axes, polygons: Any, **look: Any) -> PolyCollection | None:
     collection = PolyCollection(polygons, **look)
     if "array" not in look and len(np.unique(collection.get_facecolor(), axis=0)) <= 1:
         # Shapes that look alike draw many times faster as one path.
-        whole = Path.make_compound_path(*collection.get_paths())
+        whole: Any = Path.make_compound_path(*collection.get_paths())
         collection.set_verts_and_codes([whole.vertices], [whole.codes])
     ax.add_collection(collection, autolim=False)
     return collection

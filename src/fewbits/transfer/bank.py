@@ -36,12 +36,12 @@ class Bank:
         codes = self.codes[: len(source.labels)]
         self.source = latent_of(source, codes, deployed)
         self.source_distortion = self.decoders.distortions(source.mass, source.policy, codes)[0]
-        self._ruler = LatentRuler(self.source.dynamics, self.source.values, source.discount, ground)
+        self.ruler = LatentRuler(self.source.dynamics, self.source.values, source.discount, ground)
 
     def latent_columns(self, target: Footprint, rows: Ints, deployed: Floats) -> dict[str, Floats]:
         """The latent metrics of a target whose observations lie at `rows` of the encoders."""
         latent = latent_of(target, self.codes[rows], deployed)
-        return latent_columns(self.source, latent, self._ruler, target.discount)
+        return latent_columns(self.source, latent, self.ruler, target.discount)
 
     def distortion_columns(self, mass: Floats, policy: Floats, rows: Ints) -> dict[str, Floats]:
         """The distortion of an expert that plays `policy` on seeing `rows`, with this mass."""

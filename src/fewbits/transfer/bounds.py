@@ -28,12 +28,13 @@ def shifted_distortion(overlap: Overlap, source_distortion: Floats) -> Floats:
         (target.cumsum() - target) - ratios * (source.cumsum() - source), 0
     )
     with np.errstate(over="ignore"):
-        return np.min(source_distortion[:, None] / 2 * ratios + surplus, axis=1, initial=1.0)
+        candidates = source_distortion[:, None] / 2 * ratios + surplus
+    return np.asarray(candidates.min(axis=1, initial=1.0))
 
 
 def js_bound(policy_divergence: float, shifted: Floats) -> Floats:
     """Bound the target's JSD distortion, by the triangle inequality for sqrt(JSD)."""
-    return np.minimum((np.sqrt(policy_divergence) + np.sqrt(shifted)) ** 2, 1.0)
+    return np.asarray(np.minimum((np.sqrt(policy_divergence) + np.sqrt(shifted)) ** 2, 1.0))
 
 
 def transfer_radius(budget: float, shifted: Floats) -> Floats:
@@ -67,7 +68,7 @@ def regret_bound(task: MDP, length: float, q: Floats, js_distortion: Floats) -> 
     """Bound |J_2(expert) - J_2(policy)|, given the policies' action values q (L, S, A)."""
     lowest = np.where(task.available, q, np.inf).min(axis=-1)
     span = (q.max(axis=-1) - lowest).max(axis=-1)
-    return length * span * np.sqrt(2 * LN2 * js_distortion)  # type: ignore[no-any-return]
+    return np.asarray(length * span * np.sqrt(2 * LN2 * js_distortion))
 
 
 def drift_bound(source: MDP, target: MDP, values: Floats, flows: Floats) -> Floats:
@@ -84,7 +85,7 @@ def drift_bound(source: MDP, target: MDP, values: Floats, flows: Floats) -> Floa
     moves = sparse_distances((source.rows, used, ones, values), (target.rows, used, ones, values))
     gaps = np.abs(source.rewards - target.rewards).take(used) + target.discount * moves
     along = (flows.reshape(len(flows), -1)[:, used] * gaps).sum(axis=1)
-    return np.abs(values @ (source.start - target.start)) + along  # type: ignore[no-any-return]
+    return np.asarray(np.abs(values @ (source.start - target.start)) + along)
 
 
 def _times(ratio: float, distortion: Floats) -> Floats:

@@ -106,10 +106,11 @@ class Deployment:
     def _distortion_bounds(self, known: Columns) -> Columns:
         distortion = self.frozen.columns["source_distortion"]
         shifted = bounds.shifted_distortion(self.overlap, distortion)
+        expert_entropy = float(self.mass @ entropy(self.wanted))
         return {
             "shifted_distortion": shifted,
             "js_bound": bounds.js_bound(known["policy_divergence"], shifted),
-            "kl_bound": bounds.kl_bound(self.overlap, distortion, self.mass @ entropy(self.wanted)),
+            "kl_bound": bounds.kl_bound(self.overlap, distortion, expert_entropy),
             "paper_bound": bounds.paper_bound(self.overlap, distortion),
         }
 

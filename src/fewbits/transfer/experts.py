@@ -52,7 +52,7 @@ class Expert:
 
     def score(self, returns: Floats) -> Floats:
         """0 for the best blind policy and 1 for the optimum."""
-        return (returns - self.blind_return) / self.headroom
+        return np.asarray((returns - self.blind_return) / self.headroom)
 
     @cached_property
     def regrets(self) -> Floats:
@@ -79,8 +79,8 @@ class Expert:
         _, observations, mass = self.sights
         if self.task.available.all():
             return policies * np.bincount(observations, mass, policies.shape[1])[:, None]
-        joint = np.zeros(policies.shape)
-        np.add.at(joint, (slice(None), observations), self._choices(policies) * mass[:, None])
+        joint, taken = np.zeros(policies.shape), self._choices(policies) * mass[:, None]
+        np.add.at(joint.swapaxes(0, 1), observations, taken.swapaxes(0, 1))
         return joint
 
     def step_costs(self, policies: Floats, costs: Floats, counted: Bools | None = None) -> Floats:

@@ -60,7 +60,7 @@ class Frozen:
         if twins is None:
             return None
         occupancies = np.array([self.experts[index].occupancy for index in twins])
-        return twins[np.abs(occupancies - target.occupancy).sum(axis=1).argmin()]
+        return twins[int(np.abs(occupancies - target.occupancy).sum(axis=1).argmin())]
 
     def _values(self, policies: Floats) -> list[Floats]:
         return [

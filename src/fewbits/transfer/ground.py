@@ -8,7 +8,7 @@ The paper names no ground metric for W1, so there is a choice:
 - "jsd": the Jensen-Shannon divergence in place of W1, as in the paper's section 5.1.
 """
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from scipy import sparse
@@ -46,6 +46,8 @@ class Ruler:
         """
         source, n_actions = self._source, target.rewards.shape[1]
         both = (rows >= 0)[:, None] & (source.available[rows] > 0) & (target.available > 0)
+        if not both.any():
+            return np.zeros(both.shape)
         outputs, actions = np.nonzero(both)
         ours, theirs = rows[outputs] * n_actions + actions, outputs * n_actions + actions
         our_totals, their_totals = source.available.take(ours), target.available.take(theirs)
@@ -78,8 +80,9 @@ class Ruler:
             return wasserstein_rows(first, second, self._metric)
         if self._ground == "total_variation":
             return row_sums(abs(first - second)) / 2
-        at = (first + second).tocoo().coords
-        terms = js_divergence(first[at][:, None], second[at][:, None])
+        at: Any = (first + second).tocoo().coords
+        ours, theirs = (np.reshape(side[at], (-1, 1)) for side in (first, second))
+        terms = js_divergence(ours, theirs)
         return np.bincount(at[0], terms, first.shape[0]).astype(np.float64)
 
 
@@ -127,6 +130,6 @@ def _level(dynamics: Dynamics[Floats], level: int) -> Dynamics[Sparse]:
 def _with_ends(matrix: Sparse, columns: Ints, ended: int, width: int) -> Sparse:
     entries, n_rows = matrix.tocoo(), matrix.shape[0]
     chances = np.append(entries.data, np.maximum(1 - row_sums(matrix), 0.0))
-    rows = np.append(entries.row, np.arange(n_rows))
+    rows: Ints = np.concatenate([entries.row, np.arange(n_rows)])
     places = np.append(columns[entries.col], np.full(n_rows, ended))
     return sparse.csr_array((chances, (rows, places)), shape=(n_rows, width))

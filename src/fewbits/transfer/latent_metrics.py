@@ -14,6 +14,8 @@ from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import LatentRuler
 
 REMEMBERED_ROWS = 256
+FEW_ROWS = 16
+"""An expert with more distinct rows than this is unlikely to repeat them in another task."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,14 +103,23 @@ class Decoders:
         rows = policy[order]
         firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
         joint = np.add.reduceat(mass[order, None, None] * codes[order], firsts)
-        divergences = np.stack([self._divergences(row) for row in rows[firsts]], axis=1)
-        kl, js = (np.where(joint > 0, divergences, 0.0) * joint).sum(axis=(1, 3))
+        if len(firsts) <= FEW_ROWS:
+            divergences = np.stack([self._divergences(row) for row in rows[firsts]], axis=1)
+            kl, js = (np.where(joint > 0, divergences, 0.0) * joint).sum(axis=(1, 3))
+        else:
+            row, level, code = used = np.nonzero(joint)
+            terms = _both_divergences(rows[firsts[row]], self.rows[level, code]) * joint[used]
+            kl, js = (np.bincount(level, term, len(self.rows)) for term in terms)
         return kl, js
 
     def _divergences(self, row: Floats) -> Floats:
         found = self._known.get(row.tobytes())
         if found is None:
-            found = np.stack([kl_divergence(row, self.rows), js_divergence(row, self.rows)])
+            found = _both_divergences(row, self.rows)
             if len(self._known) < REMEMBERED_ROWS:
                 self._known[row.tobytes()] = found
         return found
+
+
+def _both_divergences(expert: Floats, decoded: Floats) -> Floats:
+    return np.stack([kl_divergence(expert, decoded), js_divergence(expert, decoded)])

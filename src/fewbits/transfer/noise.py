@@ -1,6 +1,7 @@
 """The noise control: would plain randomness, at the same cost on the sources, transfer as well?"""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.optimize import elementwise
@@ -15,7 +16,7 @@ SAME_SCORE = 1e-9
 def with_noise(policy: Floats, noise: Floats) -> Floats:
     """(P, O, A): a policy (O, A) that acts uniformly with each of the chances `noise`."""
     chance = noise[:, None, None]
-    return (1 - chance) * policy + chance / policy.shape[1]
+    return np.asarray((1 - chance) * policy + chance / policy.shape[1])
 
 
 def matching_noise(score: Callable[[Floats], Floats], wanted: Floats) -> Floats:
@@ -24,7 +25,11 @@ def matching_noise(score: Callable[[Floats], Floats], wanted: Floats) -> Floats:
     `score` maps amounts of noise to source scores. It need not fall steadily, so the range is
     scanned for the first crossing.
     """
-    excess = score(SCANNED) - wanted[:, None]
+
+    def surplus(amounts: Floats, goals: Floats) -> Floats:
+        return score(amounts) - goals
+
+    excess = surplus(SCANNED, wanted[:, None])
     hits = np.abs(excess) <= SAME_SCORE
     crossings = np.pad(excess[:, :-1] * excess[:, 1:] < 0, ((0, 0), (0, 1)))
     first = (hits | crossings).argmax(axis=1)
@@ -32,10 +37,8 @@ def matching_noise(score: Callable[[Floats], Floats], wanted: Floats) -> Floats:
     noise = np.where(hits[levels, first], SCANNED[first], np.nan)
     between = crossings[levels, first] & ~hits[levels, first]
     if between.any():
+        bracket: Any = SCANNED[first[between]], SCANNED[first[between] + 1]
         noise[between] = elementwise.find_root(
-            lambda amount, goal: score(amount) - goal,
-            (SCANNED[first[between]], SCANNED[first[between] + 1]),
-            args=(wanted[between],),
-            tolerances={"fatol": 1e-12},
+            surplus, bracket, args=(wanted[between],), tolerances={"fatol": 1e-12}
         ).x
     return noise

@@ -4,7 +4,7 @@ Each is the same problem with another relevant variable Y, so one solver serves 
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,6 +25,8 @@ EXTENSION_BITS = 4.0
 """Where the default levels of the joint and value bottlenecks end, if their curves go further."""
 MANY_ROWS, MANY_ROWS_BITS = 1500, 6.0
 """With more distinct expert rows than this, the default levels end at this rate."""
+PROOF_EFFORT = 1e8
+"""How hard to try for each level's certificate: a few tenths of a second at most."""
 NEXT_CODES = 16
 REWARD_BINS = 8
 
@@ -48,11 +50,15 @@ class Spacing:
 
     def solve(self, joint: Floats) -> list[Bottleneck]:
         """The bottleneck of a joint at each level."""
-        return list(
-            bottleneck_curve(
-                joint, self.betas, rates=self.rates, levels=self.count, certify=self.certify
-            )
+        curve = bottleneck_curve(
+            joint,
+            self.betas,
+            rates=self.rates,
+            levels=self.count,
+            certify=self.certify,
+            effort=PROOF_EFFORT,
         )
+        return list(curve)
 
     def up_to(self, bits: float, joint: Floats) -> "Spacing":
         """The same, with default levels that end at `bits` if the joint's curve is longer."""
@@ -90,7 +96,7 @@ def _mass_of_distinct_rows(joint: Floats) -> Floats:
     return np.bincount(group, joint.sum(axis=1)).astype(np.float64)
 
 
-def _facts(point: Bottleneck) -> dict[str, float | bool]:
+def _facts(point: Bottleneck) -> dict[str, Any]:
     gap = np.nan if point.gap is None else point.gap
     return {"beta": point.beta, "gap": gap, "time_shared": point.time_shared}
 
@@ -104,7 +110,7 @@ def _with_consequences(pool: Pool, weight: float) -> Floats:
     source, dynamics = pool.footprint, pool.dynamics
     plain = [point.encoder for point in bottleneck_curve(source.joint)]
     encoder = [encoder for encoder in plain if encoder.shape[1] <= NEXT_CODES][-1]
-    onward = dynamics.transitions @ (pool.channel @ encoder)
+    onward = np.asarray(dynamics.transitions @ (pool.channel @ encoder))
     ended = 1 - onward.sum(axis=1, keepdims=True)
     onward = np.hstack([onward, np.where(ended > 1e-12, ended, 0.0)])
     onward = onward.reshape(*dynamics.rewards.shape, -1)
@@ -127,8 +133,8 @@ def _reward_bins(rewards: Floats) -> Floats:
 def _as_coins(q: Floats) -> Floats:
     """Y is a uniform action and a coin with its scaled value, so decoders average the values."""
     chance = _to_unit_range(q)
-    return np.hstack([chance, 1 - chance]) / q.shape[1]
+    return conditional(np.hstack([chance, 1 - chance]))
 
 
 def _to_unit_range(values: Floats) -> Floats:
-    return np.divide(values - values.min(), np.ptp(values) or 1.0)
+    return np.asarray((values - values.min()) / (np.ptp(values) or 1.0))

@@ -76,7 +76,7 @@ def auc(smaller: Floats, larger: Floats) -> Estimate:
 def _share_below(values: Floats, others: Floats) -> Floats:
     ordered = np.sort(others)
     below, up_to = ordered.searchsorted(values, "left"), ordered.searchsorted(values, "right")
-    return np.divide(below + up_to, 2 * len(others))
+    return np.asarray((below + up_to) / (2 * len(others)))
 
 
 def _spearman(first: "pd.Series[float]", second: "pd.Series[float]") -> float:

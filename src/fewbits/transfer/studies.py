@@ -63,7 +63,7 @@ class Study:
 
     def codes(self, task: MDP, level: int) -> Floats:
         """(S, Z): the soft cluster of each state of any task."""
-        return task.emission.matrix @ self._level(level).encoder[self._rows(task)]
+        return np.asarray(task.emission.matrix @ self._level(level).encoder[self._rows(task)])
 
     def to_frame(self) -> pd.DataFrame:
         """The table."""

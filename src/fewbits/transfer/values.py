@@ -17,7 +17,7 @@ def observed_q(pool: Pool) -> Floats:
 
 def decoded_q(mass: Floats, q: Floats, encoder: Floats) -> Floats:
     """(Z, A): E[Q* | z], for an encoder (O, Z) on observations with this mass and these values."""
-    return DenseAggregator(encoder[:, None], mass).mean(q)[0]  # type: ignore[no-any-return]
+    return DenseAggregator(encoder[:, None], mass).mean(q).squeeze(axis=0)
 
 
 def value_errors(pool: Pool, levels: Sequence[Level]) -> dict[str, Floats]:
@@ -33,7 +33,7 @@ def value_errors(pool: Pool, levels: Sequence[Level]) -> dict[str, Floats]:
     squares = []
     for level in levels:
         encoder = level.encoder[: len(mass)]
-        estimate = pool.channel @ (encoder @ decoded_q(mass, on_observations, encoder))
+        estimate = np.asarray(pool.channel @ (encoder @ decoded_q(mass, on_observations, encoder)))
         best = np.where(dynamics.available > 0, estimate, -np.inf).max(axis=1)
         backup = dynamics.rewards + discounts * (dynamics.transitions @ best).reshape(q.shape)
         squares.append([(weights * (estimate - goal) ** 2).sum() for goal in (q, backup)])

@@ -106,7 +106,10 @@ def _against_plain(findings: Findings) -> list[Section]:
         "Transfer, and the errors of the action values that each code decodes to on the sources."
     )
     best = pd.DataFrame(rows, columns=["bottleneck", "rate", "source_score", "held-out score"])
-    blocks = [Chart("comparison", figure, caption), Table(best, "Each at its recommended level.")]
+    blocks: list[Block] = [
+        Chart("comparison", figure, caption),
+        Table(best, "Each at its recommended level."),
+    ]
     return [Section(f"The {keep} bottleneck beside the plain one", blocks)]
 
 
@@ -137,7 +140,7 @@ def _metrics(findings: Findings, level: int) -> Section:
         "On held-out targets. auc is the chance that a success has a smaller value than a failure, "
         "so 0.5 is a guess. spearman is the rank correlation with the score, so -1 is best."
     )
-    blocks = [
+    blocks: list[Block] = [
         Chart("metrics", figure, "Each point is a target, at the recommended level."),
         Table(findings.tables["ranking"], ranking),
     ]
@@ -169,7 +172,7 @@ def _envelope(findings: Findings, level: int) -> Section:
         "recall_high",
     ]
     judged = "At the recommended level, on held-out targets, with exact 95% intervals."
-    blocks = [
+    blocks: list[Block] = [
         Chart("envelope", figure, caption),
         Table(both.loc[both["level"] == level, shown], judged),
     ]
