@@ -1,4 +1,4 @@
-"""Estimates from a million logged steps: ten source rooms and ten targets, with 200 bootstrap draws.
+"""Estimates from a million logged steps: ten source rooms and ten targets, 200 bootstrap draws.
 
 The experts act at random on a fifth of their steps, and episodes are cut at 100 steps. No library
 computes these metrics from logs, so the baseline is the plain way: resample the episodes, group the

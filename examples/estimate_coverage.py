@@ -88,7 +88,7 @@ def main():
     parser.add_argument("setting", choices=SETTINGS)
     parser.add_argument("--episodes", type=int, default=200, help="of each task")
     parser.add_argument("--repeats", type=int, default=100)
-    parser.add_argument("--resamples", type=int, default=50)
+    parser.add_argument("--resamples", type=int, default=40)
     given = parser.parse_args()
     setting, options = (
         SETTINGS[given.setting](),

@@ -18,7 +18,9 @@ def _reading(text: str, metavar: str = "COLUMN") -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel="Reading")
 
 
-Text, Texts, Numbers = str | None, list[str] | None, list[float] | None
+Text = str | None
+Texts = list[str] | None
+Numbers = list[float] | None
 
 
 def estimate(

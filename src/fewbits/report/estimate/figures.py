@@ -27,9 +27,15 @@ def plot_targets(table: pd.DataFrame, metric: str = "action_js", ax: Axes | None
     places, shown, endless = np.arange(len(rows)), ends.clip(upper=edge), np.isinf(ends["high"])
     ax.hlines(places, shown["least"], shown["most"], colour(0), linewidth=7, alpha=0.25)
     ax.hlines(places, shown["low"], shown["high"], colour(0), linewidth=1.2)
-    marks = {"clip_on": False, "in_layout": False}
-    ax.plot(shown["high"][endless], places[endless], ">", color=colour(0), **marks)
-    ax.plot(ends["estimate"], places, "o", color=INK, **marks)
+    ax.plot(
+        shown["high"][endless],
+        places[endless],
+        ">",
+        color=colour(0),
+        clip_on=False,
+        in_layout=False,
+    )
+    ax.plot(ends["estimate"], places, "o", color=INK, clip_on=False, in_layout=False)
     ax.set_yticks(places, [plain(name, 24) for name in names])
     ax.set(xlabel=metric, xlim=(0, edge), ylim=(len(rows) - 0.5, -0.5))
     return ax
@@ -47,14 +53,12 @@ def plot_levels(
     ax, rows = axes(ax), _rows(table[table["level"].notna()], metric)
     rates = _rows(table, "rate").set_index("level")["estimate"]
     rows = rows.assign(rate=rows["level"].map(rates)).sort_values("rate")
-    lines = [(name, rows[rows["target"] == name]) for name in ranked_targets(table, len(COLOURS))]
-    if lines[0][1].empty:
-        lines = [("sources", rows)]
-    for index, (name, line) in enumerate(lines):
-        ax.fill_between(
-            line["rate"], line["low"], line["high"], color=colour(index), alpha=0.15, lw=0
-        )
-        ax.plot(line["rate"], line["estimate"], "o-", color=colour(index), label=plain(name, 24))
+    lines = [(INK, "sources", rows)]
+    if rows["target"].isin(names := ranked_targets(table, len(COLOURS))).any():
+        lines = [(colour(i), name, rows[rows["target"] == name]) for i, name in enumerate(names)]
+    for shade, name, line in lines:
+        ax.fill_between(line["rate"], line["low"], line["high"], color=shade, alpha=0.15, lw=0)
+        ax.plot(line["rate"], line["estimate"], "o-", color=shade, label=plain(name, 24))
     ax.set(xlabel="rate I(O;Z), bits", ylabel=metric)
     if legend:
         ax.legend()

@@ -37,7 +37,8 @@ def _answer(findings: Findings) -> list[str]:
         sentences.append(f"The action divergence from the sources, out of 1 bit, is {nearest}.")
     else:
         sentences.append(
-            f"The action divergence from the sources, out of 1 bit, runs from {nearest} to {farthest}."
+            f"The action divergence from the sources, out of 1 bit, runs from {nearest} "
+            f"to {farthest}."
         )
     unseen = _metric(table, "unseen_mass")["estimate"]
     if unseen.max() > 0:
@@ -73,8 +74,8 @@ def _before_training(findings: Findings) -> Section:
     for ax, metric in zip(charts, ("action_js", "dynamics_distance", "unseen_mass"), strict=True):
         plot_targets(table, metric, ax)
     caption = (
-        f"A dot is an estimate, and a line its {_percent(findings.facts['confidence'])} interval; an arrow "
-        "has no end. A thick band is the bracket: the values that these logs cannot tell apart."
+        f"A dot is an estimate, and a line its {_percent(findings.facts['confidence'])} interval; "
+        "an arrow has no end. A thick band is the bracket: values that the logs cannot tell apart."
     )
     if len(names) > MAX_ROWS:
         caption += f" {MAX_ROWS} of the {len(names):,} targets are shown, evenly by rank."
@@ -89,7 +90,7 @@ def _by_level(findings: Findings) -> Section:
     metrics = ("js_distortion", "lad_expert", "target_excess", "excess")
     for ax, metric in zip(charts, metrics, strict=True):
         plot_levels(table, metric, ax, legend=ax in (charts[0], charts[-1]))
-    caption = "Each level is frozen, then measured on episodes that it was not fitted to. Bands are intervals."
+    caption = "Levels are measured on episodes that they were not fitted to. Bands are intervals."
     shown = ["target", "level", "codes", "rate", "js_distortion", "js_bound", "lad", "lad_expert"]
     wide = findings.tables["wide"][[*shown, "latent_bisimulation"]]
     listing = Table(wide, "Estimates only. results.csv has every metric, with its interval.")

@@ -20,7 +20,7 @@ from fewbits.transfer.task_metrics import Overlap, largest_ratio
 
 ROUNDING = 1e-9
 LEAST_STEPS = 5
-"""A code with fewer discounted steps in either log is not covered: rare events decide its policy."""
+"""A code with fewer discounted steps in either log is not covered: chance sets its policy."""
 
 Range = tuple[float, float]
 
@@ -91,15 +91,15 @@ def task_brackets(overlap: Overlap, ruler: Ruler, gaps: Gaps, complete: bool) ->
 def latent_brackets(
     source: Latent,
     target: Latent,
-    steps: tuple[float, float],
+    steps: Floats,
     ruler: LatentRuler,
     gaps: Gaps,
     discount: float,
 ) -> Brackets:
-    """The metrics that compare two tasks code by code, given each log's discounted `steps`."""
+    """The metrics that compare two tasks code by code, given the lesser log's `steps` on each."""
     values = latent_columns(source, target, ruler, discount)
     weights = (source.mass + target.mass) / 2
-    scarce = np.minimum(source.mass * steps[0], target.mass * steps[1]) < LEAST_STEPS
+    scarce = steps < LEAST_STEPS
     uncovered = _rounded((weights * scarce).sum(axis=1))
     found = {
         "target_rate": closed(target.rate),
@@ -124,8 +124,9 @@ def latent_brackets(
         "latent_bisimulation": [end.max(axis=1) for end in ends],
         "latent_bisimulation_mean": [(weights * end).sum(axis=1) for end in ends],
     }
+    compared = (source.dynamics.available * target.dynamics.available).any(axis=(1, 2))
     for name, (least, most) in reduced.items():
-        value = np.where(uncovered < 1 - ROUNDING, values[name], np.nan)
+        value = np.where(compared, values[name], np.nan)
         found[name] = Bracket(value, least, most, uncovered)
     return found
 
@@ -157,7 +158,8 @@ def _dynamics_distance(overlap: Overlap, ruler: Ruler, gaps: Gaps, one_sided: fl
     )
     elsewhere = one_sided * gaps.widest if one_sided else 0.0
     uncovered = one_sided + weights @ doubt.mean(axis=1)
-    value = value if (doubt < 1).any() else np.nan
+    if not (source.available[overlap.rows] * target.available)[shared].any():
+        value = np.nan
     return Bracket(value, (weights @ least).max(), (weights @ most).max() + elsewhere, uncovered)
 
 

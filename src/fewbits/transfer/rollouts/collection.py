@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from fewbits.arrays import Ints, Seed, as_count
@@ -124,7 +124,8 @@ def _from_model(
     move, show = _sampler(task.transitions, rng), _sampler(task.emission.matrix, rng)
     limit = limit or _horizon(task.discount)
     episode, state = np.arange(count), rng.choice(task.n_states, count, p=task.start)
-    parts, total = [], 0
+    parts: list[tuple[NDArray[Any], ...]] = []
+    total = 0
     while len(episode) and len(parts) < limit:
         _check_size(total := total + len(episode))
         action = act(state)
@@ -156,7 +157,7 @@ def _sampler(matrix: Sparse, rng: np.random.Generator) -> Callable[[Ints], Ints]
         first, last = matrix.indptr[rows], matrix.indptr[rows + 1]
         spot = running[first] + rng.random(len(rows)) * (running[last] - running[first])
         entry = np.minimum(running.searchsorted(spot, side="right"), last) - 1
-        return matrix.indices[entry].astype(np.int64)
+        return np.asarray(matrix.indices[entry], dtype=np.int64)
 
     return draw
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from fewbits.arrays import Floats, Seed, as_count, as_floats, as_number
+from fewbits.arrays import Floats, Ints, Seed, as_count, as_floats, as_number
 from fewbits.errors import InputError
 from fewbits.progress import Progress, silent
 from fewbits.tables import Source
@@ -20,7 +20,8 @@ from fewbits.transfer.rollouts.episodes import Episodes, Names
 from fewbits.transfer.rollouts.freezing import as_encoder, freeze
 from fewbits.transfer.rollouts.measurement import NO_LEVEL, SOURCES, Measurement
 from fewbits.transfer.rollouts.reading import read_episodes
-from fewbits.transfer.rollouts.tally import Sample, Tally
+from fewbits.transfer.rollouts.sample import Sample
+from fewbits.transfer.rollouts.tally import Tally
 from fewbits.transfer.rollouts.uncertainty import summarise, with_known_limits
 
 Seeds = Sequence[np.random.Generator]
@@ -227,11 +228,12 @@ def _draw(measurement: Measurement, seeds: Seeds, mapper: Mapper, progress: Prog
     return np.concatenate(parts)
 
 
-def _episodes_behind(rows: pd.DataFrame, tallies: list[Tally], held_out: Tally) -> Floats:
+def _episodes_behind(rows: pd.DataFrame, tallies: list[Tally], held_out: Tally) -> Ints:
     """The episodes on each row's smaller side."""
     source, *targets = (tally.n_episodes for tally in tallies)
     sources = np.where(rows["level"] == NO_LEVEL, source, held_out.n_episodes)
-    return np.minimum(sources, np.array([*targets, source])[rows["target"]])
+    others: Ints = np.array([*targets, source])[rows["target"].to_numpy()]
+    return np.minimum(sources, others)
 
 
 def _named(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:

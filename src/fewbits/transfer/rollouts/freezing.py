@@ -12,12 +12,13 @@ from fewbits.transfer.footprint import ABSENT, Footprint, locate
 from fewbits.transfer.levels import Encoder, Level, OnObservations, level_of, own_level
 from fewbits.transfer.objectives import Spacing
 from fewbits.transfer.rollouts.episodes import Episodes
-from fewbits.transfer.rollouts.tally import Sample, Tally
+from fewbits.transfer.rollouts.sample import Sample
+from fewbits.transfer.rollouts.tally import Tally
 
 TOP_BITS = 3.0
-"""Where the default levels end. Beyond it, a bottleneck fitted to logs mostly stores their noise."""
+"""Where the default levels end. Beyond it the codes multiply, and each has few steps behind it."""
 SPARE_STEPS = 0.5
-"""Added to each code of a fitted decoder, since a log cannot prove that an action never occurs."""
+"""Added to each code of a fitted decoder, since no log proves that an action never occurs."""
 
 
 def freeze(

@@ -14,7 +14,8 @@ from fewbits.transfer.levels import Level
 from fewbits.transfer.rollouts import brackets
 from fewbits.transfer.rollouts.brackets import Bracket, Brackets, Gaps, closed
 from fewbits.transfer.rollouts.freezing import level_on
-from fewbits.transfer.rollouts.tally import Sample, Tally
+from fewbits.transfer.rollouts.sample import Sample
+from fewbits.transfer.rollouts.tally import Tally
 from fewbits.transfer.task_metrics import Overlap
 
 SOURCES = -1
@@ -86,7 +87,9 @@ class Measurement:
         source = self.source.footprint(weights)
         held_out = source if self.held_out is self.source else self.held_out.footprint(weights)
         ruler = Ruler(source.dynamics, source.values, source.discount, gaps.ground)
-        views = [_View(self._levels[at], held_out, gaps) for at in self._groups]
+        views = [
+            _View(self._levels[at], held_out, self.held_out.visits, gaps) for at in self._groups
+        ]
         for at, view in zip(self._groups, views, strict=True):
             yield SOURCES, at, view.of_sources()
         for number, (sample, tally) in enumerate(self._targets):
@@ -95,17 +98,23 @@ class Measurement:
             found = brackets.task_brackets(overlap, ruler, gaps, complete)
             yield number, None, found
             rows = self._level_rows[number]
-            steps = self.held_out.discounted_steps, tally.discounted_steps
             for at, view in zip(self._groups, views, strict=True):
-                yield number, at, view.of_target(overlap, rows, steps, found["policy_divergence"])
+                yield (
+                    number,
+                    at,
+                    view.of_target(overlap, rows, tally.visits, found["policy_divergence"]),
+                )
 
 
 class _View:
     """The sources as a group of levels shows them."""
 
-    def __init__(self, levels: Sequence[Level], source: Footprint, gaps: Gaps) -> None:
+    def __init__(
+        self, levels: Sequence[Level], source: Footprint, visits: Floats, gaps: Gaps
+    ) -> None:
         self._policies, self._gaps = np.stack([level.policy for level in levels]), gaps
         self._bank = Bank(levels, source, self._policies[:, : len(source.mass)], "value")
+        self._steps = np.einsum("o,olz->lz", visits, self._bank.codes[: len(visits)])
         latent = self._bank.source
         self._ruler = LatentRuler(latent.dynamics, latent.values, source.discount, gaps.ground)
 
@@ -119,10 +128,12 @@ class _View:
         }
 
     def of_target(
-        self, overlap: Overlap, rows: Ints, steps: tuple[float, float], divergence: Bracket
+        self, overlap: Overlap, rows: Ints, visits: Floats, divergence: Bracket
     ) -> Brackets:
         bank, target = self._bank, overlap.target
-        latent = latent_of(target, bank.codes[rows], self._policies[:, rows])
+        codes = bank.codes[rows]
+        latent = latent_of(target, codes, self._policies[:, rows])
+        steps = np.minimum(self._steps, np.einsum("o,olz->lz", visits, codes))
         distortions = bank.distortion_columns(target.mass, target.policy, rows)
         return (
             brackets.latent_brackets(

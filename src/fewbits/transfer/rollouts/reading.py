@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 import pandas as pd
 
-from fewbits.arrays import Bools, Ints
+from fewbits.arrays import Bools, Floats, Ints
 from fewbits.errors import InputError
 from fewbits.tables import Source, Table, read_table
 from fewbits.transfer.rollouts.episodes import Episodes, Labeller, object_column
@@ -26,6 +26,7 @@ NAMES = {
 _FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), True) | dict.fromkeys(
     ("0", "false", "f", "no", "n"), False
 )
+_IGNORE = 'or, if the rows are in order, ignore the column with --step "" (step="" in Python)'
 
 Coded = tuple[Ints, tuple[Hashable, ...]]
 
@@ -189,34 +190,39 @@ def _in_order(table: Table, keys: Ints, tasks: Ints, step: str | None) -> tuple[
         return order, starts
     if (np.diff(times[order])[same] != 1).any():
         order = np.lexsort((times, keys))
-    ignore = 'or, if the rows are in order, ignore the column with --step "" (step="" in Python)'
     for at in np.flatnonzero(same & (np.diff(times[order]) != 1))[:1]:
         before, now = times[order[at : at + 2]]
         problem = (
             f"repeats step {now:.15g} of its episode; give each task and episode its own label"
             if before == now
-            else f"jumps from step {before:.15g} to {now:.15g}; restore the missing rows, {ignore}"
+            else f"jumps from step {before:.15g} to {now:.15g}; restore the missing rows, {_IGNORE}"
         )
         raise InputError(f"{table.where(order[at + 1], step)} {problem}")
-    # Either the count restarts in each episode, or it runs on and so never starts twice alike.
     firsts = order[starts[:-1]]
-    began = pd.DataFrame({"task": tasks[firsts], "time": times[firsts]})
-    earliest = began.groupby("task")["time"].transform("min")
-    restarts = began.duplicated().groupby(began["task"]).transform("any")
-    for at in np.flatnonzero(restarts & (began["time"] > earliest))[:1]:
+    for at in np.flatnonzero(_partial(tasks[firsts], times[firsts], np.diff(starts)))[:1]:
         raise InputError(
             f"{table.where(firsts[at], step)} opens an episode at step {times[firsts[at]]:.15g}, "
-            f"but others open at {earliest[at]:.15g}; remove that partial episode, {ignore}"
+            f"later than others of its task; remove that partial episode, {_IGNORE}"
         )
     return order, starts
+
+
+def _partial(tasks: Ints, openings: Floats, lengths: Ints) -> Bools:
+    """The episodes that open late, unless a task's count runs on and so never repeats."""
+    order = np.lexsort((openings, tasks))
+    earlier, later = order[:-1], order[1:]
+    repeats = (tasks[earlier] == tasks[later]) & (openings[later] < (openings + lengths)[earlier])
+    earliest: Floats = openings[order[tasks.searchsorted(tasks)]]
+    return np.isin(tasks, tasks[later[repeats]]) & (openings > earliest)
 
 
 def _check_stops(table: Table, stops: Bools, order: Ints, starts: Ints) -> None:
     early = stops[order]
     early[starts[1:] - 1] = False
     for at in np.flatnonzero(early)[:1]:
+        later = table.cells.index[order[at + 1]]
         raise InputError(
-            f"{table.where(order[at])} ends its episode, yet row {table.cells.index[order[at + 1]]} "
+            f"{table.where(order[at])} ends its episode, yet row {later} "
             "continues it; give each of a task's episodes its own label, and put its rows in "
             "order or name a column that counts its steps with --step (step= in Python)"
         )

@@ -10,7 +10,7 @@ from fewbits.arrays import Floats
 from fewbits.transfer.levels import Level
 
 ROOT_BIAS = 1 / (np.sqrt(2) - 1)
-"""A bias that shrinks as 1 / sqrt(n), as a distance's does near 0, over the bootstrap's estimate."""
+"""Near 0 a distance's bias shrinks as 1 / sqrt(n), and is this many times the bootstrap's."""
 FEW_EPISODES = 30
 MUCH_TRUNCATED = 0.05
 ROUNDING = 1e-9
@@ -48,7 +48,7 @@ def summarise(rows: pd.DataFrame, found: Floats, draws: Floats, confidence: floa
     plain, draws = found[:, :3].copy(), draws.copy()
     plain[ratios], draws[:, ratios] = np.log(plain[ratios]), np.log(draws[:, ratios])
     with np.errstate(invalid="ignore"):
-        shifts = np.where(np.isfinite(plain), draws - plain, 0.0)
+        shifts = np.nan_to_num(draws - plain, nan=0.0, posinf=0.0, neginf=0.0)
     bias, spread = shifts.mean(axis=0), shifts.std(axis=0, ddof=1)
     reach = _quantile(episodes, len(draws), confidence)[:, None] * spread
     corrected, further = plain - bias, plain - ROOT_BIAS * bias
@@ -62,6 +62,7 @@ def summarise(rows: pd.DataFrame, found: Floats, draws: Floats, confidence: floa
     least, most = np.fmin(least, value), np.fmax(most, value)
     ends = np.stack([value, np.minimum(low, least), np.maximum(high, most), least, most], axis=1)
     ends = np.clip(ends, 0.0, np.where(shares, 1.0, np.inf)[:, None])
+    ends[ends < 1e-14] = 0.0
     flags = [
         episodes < FEW_EPISODES,
         found[:, 3] > 0,
@@ -92,4 +93,5 @@ def _quantile(episodes: Floats, n_draws: int, confidence: float) -> Floats:
     """Student's, for a spread that is noisy from few episodes and from few draws. NaN for one."""
     with np.errstate(divide="ignore"):
         freedom = 1 / (1 / (episodes - 1) + 1 / (n_draws - 1))
-    return special.stdtrit(np.where(episodes > 1, freedom, np.nan), (1 + confidence) / 2)
+    freedom = np.where(episodes > 1, freedom, np.nan)
+    return np.asarray(special.stdtrit(freedom, (1 + confidence) / 2), dtype=np.float64)
