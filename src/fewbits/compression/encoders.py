@@ -17,6 +17,11 @@ def as_statistic(joint: ArrayLike) -> Statistic:
     return Statistic.of(as_distribution(joint, "joint", ndim=2))
 
 
+def distinct_rows(joint: ArrayLike) -> int:
+    """Count the different rows p(y|x) that have mass: the most codes that a bottleneck can need."""
+    return len(as_statistic(joint).rows)
+
+
 def as_frontier(joint: ArrayLike, max_codes: int | None = None) -> Frontier:
     """Check a joint and a cap on its codes, and return their unsolved curve."""
     cap = None if max_codes is None else as_count(max_codes, "max_codes")

@@ -9,7 +9,7 @@ from scipy import special
 
 from fewbits.arrays import Floats
 from fewbits.compression.capped import exchange, few_codes
-from fewbits.compression.codebook import Codebook, encode, refine
+from fewbits.compression.codebook import Codebook, can_reweigh, encode, refine
 from fewbits.compression.limits import check_codes
 from fewbits.compression.search import complete, cover
 from fewbits.compression.statistic import Statistic
@@ -19,6 +19,8 @@ LOSSLESS_BETA = 1e12
 
 HARD_BETA = 1e7
 """Under a cap on the codes, the curve ends at this beta."""
+
+SAMPLED_ROWS = 1500
 
 SEARCH_STEP = 0.97
 """On a fine grid, missing codes are searched for each time that ``beta - 1`` falls this far."""
@@ -113,6 +115,16 @@ class Frontier:
             return above.codes
         if self.cap:
             return self.finest.codes
-        codes = cover(self.table, beta)
-        check_codes(len(self.table.rows), len(codes))
-        return codes
+        return _cold_start(self.table, beta)
+
+
+def _cold_start(table: Statistic, beta: float) -> Floats:
+    """Cover the rows with codes. If far fewer will do, find them on a sample, which is cheaper."""
+    if len(table.rows) > SAMPLED_ROWS:
+        sample = table.sample(len(table.rows) // 6)
+        codes = refine(sample, beta, _cold_start(sample, beta)).codes
+        if 3 * len(codes) < len(sample.rows) and can_reweigh(table, np.vstack([codes, codes])):
+            return codes
+    codes = cover(table, beta)
+    check_codes(len(table.rows), len(codes))
+    return codes

@@ -34,7 +34,7 @@ def nonnegative_step(hessian: Floats, gradient: Floats, point: Floats, tol: floa
             move[k] = -slope[free[k]]
         _solve_lower(factor, count, move)
         _solve_upper(factor, count, move)
-        length, blocking = 1.0, -1
+        length, blocking = 1.0, np.int64(-1)
         for k in range(count):
             room = max(point[free[k]] + step[free[k]], 0.0)
             if room + length * move[k] < 0:

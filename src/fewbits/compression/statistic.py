@@ -93,6 +93,13 @@ class Statistic:
             ends[:, 0], ends[:, 1] = 0.0, 1.0
         return np.concatenate([ends, np.log(np.maximum(ends, 1e-300))], axis=1)
 
+    def sample(self, size: int) -> "Statistic":
+        """Draw about `size` rows at even steps of mass. Their spatial order spreads them."""
+        marks = np.floor(np.cumsum(self.mass) * size + 0.5)
+        draws = np.diff(marks, prepend=0.0)
+        rows, mass = self.rows[draws > 0], draws[draws > 0] / marks[-1]
+        return Statistic(np.arange(len(rows)), rows * mass[:, None], rows, mass)
+
     def log_affinity(self, decoders: Floats, beta: float) -> Floats:
         """Return ``-beta * KL(row || decoder)``, (Z, N)."""
         logs: Floats = np.log(np.maximum(decoders, FLOOR)) @ self.rows.T

@@ -1,0 +1,103 @@
+"""The information bottleneck, on random joints and on colour naming.
+
+Random joints are Dirichlet draws; "sparse" ones have half their cells at 0. embo 1.1 runs with its
+defaults (3 restarts, one process) at the same betas. The colour joint is the 330 x 330 table of
+Zaslavsky et al. (2018), on their 1,501 betas. Its baseline is annealed Blahut-Arimoto in NumPy,
+with our stopping rule. It is timed on one step of the grid at each of 10 evenly spaced places, from
+its own solution at the step before, and scaled to the whole grid. The run checks that our objective
+is never worse than a peer's, or than that of the published colour curve, by more than 1e-9 bits.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from benchmarks.baselines.compression import bottleneck_iteration, embo_objectives
+from benchmarks.harness import SHARED_DATA, Row, timed
+from benchmarks.scaling import growth
+from fewbits import compression
+
+COLOUR = SHARED_DATA / "colour"
+PLACES = 10
+
+
+def measure():
+    yield _against_embo("64 x 8", random_joint(64, 8), 50, speedup=10)
+    yield _against_embo("400 x 4", random_joint(400, 4), 20, speedup=30)
+    yield _against_embo("Sparse, 100 x 12", random_joint(100, 12, seed=1, zeros=0.5), 30)
+    yield _against_embo("Peaked, 250 x 5", random_joint(250, 5, seed=2, concentration=0.3), 20)
+    yield _certificates(64, 4, seeds=3, within=0.2)
+    yield _certificates(64, 3, seeds=3)
+    yield _certificates(64, 5, seeds=1)
+    yield growth(
+        "100,000 x 7, beta 10",
+        partial(random_joint, columns=7),
+        partial(compression.bottleneck, beta=10.0),
+    )
+    if COLOUR.is_dir():
+        yield _colour()
+
+
+def random_joint(rows, columns, seed=0, concentration=1.0, zeros=0.0):
+    rng = np.random.default_rng(seed)
+    joint = rng.gamma(concentration, size=(rows, columns))
+    joint[(rng.random(joint.shape) < zeros) & (joint < joint.max(axis=1, keepdims=True))] = 0
+    return joint / joint.sum()
+
+
+def _objectives(points):
+    return np.array([point.rate - point.beta * point.relevance for point in points])
+
+
+def _against_embo(name, joint, count, speedup=None):
+    ours, points = timed(lambda: compression.bottleneck_curve(joint, np.linspace(1, 50, count)))
+    theirs, objectives = timed(lambda: embo_objectives(joint, 50, count), warm_up=False)
+    excess = objectives - _objectives(points)
+    assert excess.min() > -1e-9
+    note = f"embo's objective is up to {excess.max():.0e} bits higher"
+    return Row(f"{name}, {count} betas in 1..50", ours, "embo", theirs, speedup, note=note)
+
+
+def _certificates(rows, columns, seeds, within=None):
+    compression.bottleneck(random_joint(4, 2), 20.0, certify=True)
+    times, gaps = [], []
+    for seed in range(seeds):
+        for beta in (3, 5, 10, 20, 50):
+            solve = partial(compression.bottleneck, random_joint(rows, columns, seed), beta)
+            seconds, point = timed(partial(solve, certify=True), warm_up=False, repeats=2)
+            times.append(seconds)
+            gaps.append(point.gap)
+    proved = [gap for gap in gaps if gap is not None]
+    assert max(proved) <= 1e-5
+    assert within is None or len(proved) == len(gaps)
+    note = f"{len(proved)} of {len(gaps)} proved; median {np.median(times) * 1e3:.0f} ms"
+    name = f"Solve and certify to 1e-5, {rows} x {columns}, slowest beta"
+    return Row(name, max(times), within=within, note=note)
+
+
+def _colour():
+    chips, published = pd.read_csv(COLOUR / "chips.csv"), pd.read_csv(COLOUR / "curve.csv")
+    lab, betas = chips[["L", "a", "b"]], published["beta"].to_numpy()
+    meanings = np.exp(-cdist(lab, lab, "sqeuclidean") / 128)
+    joint = chips[["prior"]].to_numpy() * meanings / meanings.sum(axis=1, keepdims=True)
+    ours, points = timed(lambda: compression.bottleneck_curve(joint, betas), warm_up=False)
+    objectives = _objectives(points)
+    excess = (published["complexity"] - betas * published["accuracy"]).to_numpy() - objectives
+    assert excess.min() > -1e-9
+    encoder, seconds, behind = np.eye(len(joint)), 0.0, []
+    for n in ((np.arange(PLACES) + 0.5) * len(betas) / PLACES).astype(int):
+        encoder, _ = bottleneck_iteration(joint, betas[n - 1], encoder, 3e-8)
+        step = partial(bottleneck_iteration, joint, betas[n], encoder, 3e-8)
+        took, (encoder, objective) = timed(step, warm_up=False, repeats=1)
+        seconds += took * len(betas) / PLACES
+        behind.append(objective - objectives[n])
+    assert min(behind) > -1e-9
+    note = (
+        f"its objective is up to {max(behind):.0e} bits higher, "
+        f"and the published curve's up to {excess.max():.0e}"
+    )
+    return Row(
+        f"Colour naming, {len(betas):,} betas", ours, "Blahut-Arimoto", seconds, 20, note=note
+    )
