@@ -35,7 +35,7 @@ class TaskMapConfig(StudyKeys):
     k: int | None = Field(None, ge=1)
     rate: float | None = Field(None, ge=0)
     grades: int = 4
-    by: str = "repeated_regret"
+    by: str = "expected_regret"
 
     def collect(self, *, need_both: bool = False) -> Tasks:
         """Sources and targets make one set here, so either may be left out."""
@@ -97,7 +97,7 @@ def _cell(measure: Callable[[Batch], Floats], batch: Batch) -> Findings:
 def _cover_table(found: TaskMap, sources: Sequence[int]) -> pd.DataFrame:
     """Each chosen source, with how many tasks it serves best and its mean score on them."""
     scores = pd.DataFrame(found.scores[list(sources)], index=list(sources)).dropna(axis=1)
-    served = scores.max().groupby(scores.idxmax()).agg(["size", "mean"]).reindex(sources)
+    served = scores.max().groupby(scores.idxmax()).agg(["size", "mean"]).reindex(list(sources))
     chosen = found.tasks.loc[list(sources), ["task", "name", "family"]]
     return chosen.assign(serves=served["size"].fillna(0).astype(int), score=served["mean"])
 
@@ -114,7 +114,9 @@ def _benchmark_config(config: TaskMapConfig, tasks: list[MDP], benchmark: Benchm
         return None
     shared = config.model_dump(include={"seed", "soft_expert", "ground", "rule"})
     heading = f"# Targets in grades of rising {benchmark.by}. Run: fewbits transfer {BENCHMARK}\n\n"
-    return heading + to_toml(StudyKeys(sources=sources, targets=targets, **shared))
+    return heading + to_toml(
+        StudyKeys.model_validate(shared | {"sources": sources, "targets": targets})
+    )
 
 
 def _origins(config: TaskMapConfig) -> list[Spec | Ladder]:
@@ -141,7 +143,7 @@ def _spec(task: MDP, origin: Spec | Ladder, family: str) -> Spec | None:
     if isinstance(origin, MiniGrid):
         seed = None if origin.name else re.search(r"seed (\d+)$", task.name)
         keys = origin.model_dump(exclude={"kind", "count"}) | labels
-        return None if seed is None else Gymnasium(**keys, seed=int(seed[1]))
+        return None if seed is None else Gymnasium.model_validate(keys | {"seed": int(seed[1])})
     if isinstance(origin, Contextual) or not isinstance(task.grid, MapGrid):
         return None
     if emissions := origin.model_dump(include={"distractors", "blank"}, exclude_none=True):

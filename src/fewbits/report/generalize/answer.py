@@ -6,10 +6,6 @@ from fewbits.report.findings import Findings
 from fewbits.report.wording import counted, listed
 from fewbits.transfer.generalization.claim import CLAIMED
 from fewbits.transfer.generalization.regrets import BY_EXCESS, BY_LIKELIHOOD, DIFFERENCE
-from fewbits.transfer.intervals import Estimate
-
-STRONG = 0.5
-"""A rank correlation that is surely above this counts as a good prediction."""
 
 
 def answer(findings: Findings) -> list[str]:
@@ -24,11 +20,6 @@ def answer(findings: Findings) -> list[str]:
         _claim(tables["claim"]),
         _selection(tables["regrets"]),
     ]
-
-
-def middle_level(table: pd.DataFrame) -> int:
-    """The level at which the claim is shown."""
-    return (int(table["level"].max()) + 1) // 2
 
 
 def _gap(lossless: pd.DataFrame, sources: int) -> str:
@@ -56,20 +47,20 @@ def _bound(table: pd.DataFrame, lossless: pd.DataFrame, delta: float) -> str:
 
 
 def _claim(claim: pd.DataFrame) -> str:
-    rows = claim[claim["level"] == middle_level(claim)].set_index("metric")
+    informative = claim[claim["level"] > 0]
     verdicts = []
     for metric in CLAIMED:
-        value, low, high = rows.loc[metric, ["size", "size_low", "size_high"]].to_numpy(float)
-        if pd.isna(low):
-            verdicts.append(f"{metric} cannot be judged on these targets")
-            continue
-        how = "well" if low > STRONG else "in part" if low > 0 else "not detectably"
-        how = "the wrong way" if high < 0 else how
-        verdicts.append(f"{metric} predicts it {how}, at {Estimate(value, low, high, 0):.2f}")
+        rows = informative[informative["metric"] == metric].dropna(subset="size")
+        verdicts.append(
+            f"{rows['size'].min():.2f} to {rows['size'].max():.2f} for {metric} (clearly positive "
+            f"at {(rows['size_low'] > 0).sum():,} of {counted(len(rows), 'level')})"
+            if len(rows)
+            else f"undefined for {metric}"
+        )
     return (
-        f"At {rows['rate'].iloc[0]:.2f} bits, excess information is higher than the sources' on "
-        f"{rows['share_rising'].iloc[0]:.0%} of the targets. By rank correlation with the size of "
-        f"the change, {'; '.join(verdicts)}."
+        "The paper says that its latent metrics predict how excess information changes on a "
+        f"target. The rank correlation with the size of the change is {listed(verdicts)}. The "
+        f"excess rises in {informative['share_rising'].mean():.0%} of the cases."
     )
 
 

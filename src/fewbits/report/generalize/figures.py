@@ -66,12 +66,12 @@ def plot_excess(table: pd.DataFrame, level: int | None = None, ax: Axes | None =
 def plot_excess_change(
     targets: pd.DataFrame, metric: str, level: int, ax: Axes | None = None, *, legend: bool = True
 ) -> Axes:
-    """Each target's change in excess information against a metric. Takes a study's table too."""
+    """Each target's change in excess information against a metric."""
     ax, rows = axes(ax), targets[targets["level"] == level]
-    rows = rows.assign(change=rows["target_excess"] - rows["excess"])
+    rows = rows.assign(change=rows["target_excess"] - rows["source_excess"])
     ax.axhline(0, color=INK, linewidth=0.8)
     scatter_families(ax, rows, metric, "change", legend)
-    ax.set(xlabel=plain(metric), ylabel="target's excess less the sources', bits")
+    ax.set(xlabel=plain(metric), ylabel="change in excess information, bits")
     return ax
 
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from fewbits.report.findings import Findings
 from fewbits.report.generalize import figures
-from fewbits.report.generalize.answer import answer, middle_level
-from fewbits.report.page import Chart, Page, Section, Table
+from fewbits.report.generalize.answer import answer
+from fewbits.report.page import Block, Chart, Page, Section, Table
 from fewbits.report.style import panels
+from fewbits.report.wording import counted
 from fewbits.transfer.generalization.claim import CLAIMED
 
 _SUMMARY = [
@@ -24,7 +25,7 @@ def build(findings: Findings) -> Page:
 def _gaps(findings: Findings) -> Section:
     table, facts = findings.results, findings.facts
     top = int(table["level"].max())
-    levels = np.unique([0, middle_level(table), top]).tolist()
+    levels = np.unique([0, (top + 1) // 2, top]).tolist()
     gaps, row = panels(len(levels), share_y=True)
     for ax, level in zip(row, levels, strict=True):
         figures.plot_gaps(table, level, ax, legend=level == top)
@@ -33,12 +34,12 @@ def _gaps(findings: Findings) -> Section:
     losses, (left, right) = panels(2)
     figures.plot_losses(table, prior_loss=facts["prior_loss"], ax=left)
     figures.plot_excess(table, ax=right)
-    blocks = [
+    blocks: list[Block] = [
         "A demonstration is an independent draw of a source, a state that its expert visits, and "
         "the expert's action. The loss is the negative advantage of the learned policy's action, "
         f"divided by the largest possible, {facts['span']:.3g}. An observation that was never "
         "drawn gets a code of its own and the uniform prior.",
-        Chart("gaps", gaps, f"Means over {facts['repeats']:,} samples of each size."),
+        Chart("gaps", gaps, f"Means over {counted(facts['repeats'], 'sample')} of each size."),
         Chart(
             "losses",
             losses,
@@ -56,21 +57,24 @@ def _gaps(findings: Findings) -> Section:
 
 def _claim(findings: Findings) -> Section:
     targets, claim = findings.tables["targets"], findings.tables["claim"]
-    level = middle_level(claim)
+    level = (int(claim["level"].max()) + 1) // 2
     figure, row = panels(len(CLAIMED), share_y=True)
     for ax, metric in zip(row, CLAIMED, strict=True):
         figures.plot_excess_change(targets, metric, level, ax, legend=ax is row[0])
         ax.label_outer()
     rate = claim.loc[claim["level"] == level, "rate"].iloc[0]
     caption = (
-        f"The exact bottleneck of the sources at {rate:.2f} bits, on each target. The paper "
-        "expects the points to start at 0 and rise to the right."
+        f"The exact bottleneck of the sources at {rate:.2f} bits, on each target, against its "
+        "mean on a single source. The paper expects the points to start at 0 and rise to the right."
     )
     listing = (
         "Spearman's correlation of each metric with the size of the change and with the signed "
         "change (rise), with 95% intervals over the targets."
     )
-    blocks = [Chart("excess_change", figure, caption), Table(claim[claim["level"] > 0], listing)]
+    blocks: list[Block] = [
+        Chart("excess_change", figure, caption),
+        Table(claim[claim["level"] > 0], listing),
+    ]
     return Section("Do the latent metrics predict the change in excess?", blocks)
 
 
@@ -80,7 +84,7 @@ def _selection(findings: Findings) -> Section:
     figures.plot_regrets(regrets, "target_score", left)
     figures.plot_regrets(regrets, "source_loss", right)
     candidates = findings.tables["candidates"][["reads", "level"]].drop_duplicates()
-    blocks = [
+    blocks: list[Block] = [
         f"Each sample gives {len(candidates):,} candidates: bottlenecks at several rates, which "
         f"read one of: {', '.join(candidates['reads'].unique())}. The paper's rule takes the least "
         f"excess among those with {facts['keep']:.0%} of the best relevance. The usual rule takes "

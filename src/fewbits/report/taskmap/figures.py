@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from fewbits.arrays import Floats, Ints
 from fewbits.report.style import GREY, INK, axes, colour, plain, styled
@@ -47,8 +48,8 @@ def plot_matrix(
     elif tasks is not None:
         _mark_families(ax, tasks["family"], order)
     rows = np.argsort(order)[list(chosen)]
-    beside = {"transform": ax.get_yaxis_transform(), "clip_on": False, "in_layout": False}
-    ax.plot(np.full(len(rows), 1.02), rows, "<", color=INK, **beside)
+    (arrows,) = ax.plot(np.full(len(rows), 1.02), rows, "<", transform=ax.get_yaxis_transform())
+    arrows.set(color=INK, clip_on=False, in_layout=False)
     return ax
 
 
@@ -56,13 +57,16 @@ def plot_matrix(
 def plot_grades(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Each target's score in a benchmark, easiest first, and each grade's mean and interval."""
     ax = axes(ax)
-    for grade, rows in table.groupby("grade"):
+    for grade in table["grade"].unique():
+        rows = table[table["grade"] == grade]
         score, places = mean_of(rows["score"]), np.linspace(-0.3, 0.3, len(rows) + 2)[1:-1]
         ax.plot(grade + places, rows["score"], "o", color=colour(0), alpha=0.45, markeredgewidth=0)
         ax.plot([grade, grade], [score.low, score.high], color=INK)
     means = table.groupby("grade")["score"].mean()
     ax.plot(means, "o-", color=INK)
-    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.update_datalim([(1, 0), (1, 1)])
+    ax.autoscale_view()
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="grade, given before training", ylabel="score achieved")
     return ax
 

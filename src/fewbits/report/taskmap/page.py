@@ -9,6 +9,7 @@ from fewbits.report.taskmap.figures import plot_grades, plot_matrix
 from fewbits.report.wording import MAX_LISTED, counted, listed
 from fewbits.transfer.generalization.correlation import rank_correlation
 from fewbits.transfer.intervals import Estimate
+from fewbits.transfer.recommendation import NEGLIGIBLE
 from fewbits.transfer.table import SHARE_KEPT
 from fewbits.transfer.taskmap.atlas import RANDOM_SETS
 
@@ -57,13 +58,17 @@ def _grades(findings: Findings) -> str:
     grades, facts = findings.tables["grades"], findings.facts
     scores = listed([f"{score:.2f}" for score in grades["score"]])
     correlation = Estimate(**facts["correlation"])
+    apart = grades["high"].to_numpy()[1:] < grades["low"].to_numpy()[:-1]
     if len(grades) == 1:
         check = f"The other tasks are all equal in {facts['by']}, so they form one grade."
+    elif grades["score"].max() - grades["score"].min() < NEGLIGIBLE:
+        check = f"The pooled sources score {scores} on the other tasks' grades, so none is harder."
     else:
         check = (
             f"The other tasks fall into {len(grades)} grades of {facts['by']}, on which the pooled "
             f"sources score {scores}. So the grades {'do' if facts['ordered'] else 'do not'} order "
-            f"the transfer achieved; the rank correlation is {correlation:.2f}."
+            f"the transfer achieved; the rank correlation is {correlation:.2f}. The "
+            f"grades' intervals are apart at {apart.sum()} of {counted(len(apart), 'step')} down."
         )
     if facts["files"]:
         return f"{check} To run this benchmark, give benchmark.toml to fewbits transfer."
@@ -93,7 +98,7 @@ def _matrix(findings: Findings, across: pd.DataFrame) -> Section:
             "the best blind policy. Alike tasks lie together. Arrows mark the chosen sources.",
         ),
         Chart(
-            "distances", distances, "The paper's two distances, in the same order. Grey has none."
+            "distances", distances, "The paper's two distances, in the same order. Grey: undefined."
         ),
         Table(
             ranking.sort_values("spearman"),

@@ -11,18 +11,22 @@ CLAIMED = ("lad", "latent_bisimulation")
 PREDICTORS = (*CLAIMED, "lad_expert", "latent_bisimulation_mean", "unseen_mass")
 
 
-def excess_claim(table: pd.DataFrame, metrics: Sequence[str] = PREDICTORS) -> pd.DataFrame:
-    """Test, on a study's table, whether metrics predict target_excess - excess.
+def excess_claim(
+    table: pd.DataFrame, metrics: Sequence[str] = PREDICTORS, baseline: str = "excess"
+) -> pd.DataFrame:
+    """Test, on a study's table, whether metrics predict `target_excess` less the `baseline`.
 
     There is a row for each level and metric. `size` is Spearman's correlation over the targets
     with the change's magnitude, and `rise` with the signed change; the paper expects both to be
     near 1. Each has a 95% interval, and is NaN where either side is constant. `share_rising` is the
-    share of targets on which the excess is higher than on the sources.
+    share of targets on which the excess is above the baseline, which by default is the pooled
+    sources' excess.
     """
     rows = []
     names = check_metrics(table, metrics)
+    check_metrics(table, baseline)
     for level, targets in table.groupby("level"):
-        change = targets["target_excess"] - targets["excess"]
+        change = targets["target_excess"] - targets[baseline]
         for name in names:
             row = {"level": level, "rate": targets["rate"].iloc[0], "metric": name}
             for column, outcome in (("size", change.abs()), ("rise", change)):

@@ -11,8 +11,11 @@ def rank_correlation(first: "pd.Series[float]", second: "pd.Series[float]") -> E
     # Rounding keeps noise in the last digits from ranking values that are equal.
     pairs = pd.DataFrame({"first": first, "second": second}).dropna().clip(upper=1e100).round(12)
     value, count = float(pairs.rank().corr().to_numpy()[0, 1]), len(pairs)
-    if count <= 3 or not abs(value) < 1:
+    if count <= 3 or np.isnan(value):
         return Estimate(value, np.nan, np.nan, count)
-    half = 1.96 * np.sqrt((1 + value**2 / 2) / (count - 3))
-    low, high = np.tanh(np.arctanh(value) + np.array([-half, half])).tolist()
-    return Estimate(value, low, high, count)
+    # A perfect order would have no width, so it borrows that of an order with one pair swapped.
+    most = 1 - 12 / (count**3 - count)
+    centre = np.clip(value, -most, most)
+    half = 1.96 * np.sqrt((1 + centre**2 / 2) / (count - 3))
+    low, high = np.tanh(np.arctanh(centre) + np.array([-half, half])).tolist()
+    return Estimate(value, min(low, value), max(high, value), count)

@@ -21,7 +21,7 @@ from fewbits.transfer.generalization.population import Setting
 from fewbits.transfer.generalization.regrets import parts_of, regrets_of, try_selection
 from fewbits.transfer.generalization.selection import MAX_DRAWS, Selector, groups_of
 from fewbits.transfer.ground import Ground
-from fewbits.transfer.studies import Policies, study
+from fewbits.transfer.studies import Mapper, Policies, study
 
 Work = Callable[[Any], pd.DataFrame]
 Stages = Callable[[str], Callable[[Work, list[Any]], Iterable[pd.DataFrame]]]
@@ -32,7 +32,10 @@ FEW_DRAWS = (16, 64, 256)
 MAX_SAMPLES = 100_000
 REPEATS_A_CELL = 10
 
-_TARGET_COLUMNS = ["target", "name", "family", "level", "rate", "excess", "target_excess"]
+_TARGET_COLUMNS = [
+    *("target", "name", "family", "level", "rate", "target_score"),
+    *("excess", "source_excess", "target_excess", *PREDICTORS),
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,21 +136,13 @@ def generalize(
         setting = _setting(sources, targets, experts)
         groups = groups_of(parts_of(setting.observations), len(setting.observations))
         selector = Selector(groups, setting.prior, levels, keep, folds)
-        exact = study(
-            sources,
-            targets,
-            experts=experts,
-            levels=levels,
-            ground=ground,
-            progress=progress,
-            mapper=spread("Deploying on the targets"),
-        ).table
+        exact = _exact_codes(setting, levels, ground, progress, spread("Deploying on the tasks"))
         table = run("Measuring the gaps", partial(measure_gaps, setting, levels, delta), many)
         candidates = run("Selecting models", partial(try_selection, setting, selector), few)
     return Generalization(
         table,
-        exact[[*_TARGET_COLUMNS, *PREDICTORS, "target_score"]],
-        excess_claim(exact),
+        exact,
+        excess_claim(exact, baseline="source_excess"),
         candidates,
         regrets_of(candidates),
         setting.source.span,
@@ -168,6 +163,30 @@ def _setting(
             for side, (tasks, policies) in enumerate(sides)
         )
     )
+
+
+def _exact_codes(
+    setting: Setting, levels: int, ground: Ground, progress: Progress, mapper: Mapper
+) -> pd.DataFrame:
+    """The exact bottleneck on each target, beside its mean excess on a single source.
+
+    A pool is more varied than any one task, so its own excess would be no fair baseline.
+    """
+    sources, targets = setting.source.experts, setting.target.experts
+    deployed = [*targets, *sources]
+    table = study(
+        [expert.task for expert in sources],
+        [expert.task for expert in deployed],
+        experts=([expert.policy for expert in sources], [expert.policy for expert in deployed]),
+        levels=levels,
+        ground=ground,
+        progress=progress,
+        mapper=mapper,
+    ).table
+    own = table["target"] >= len(targets)
+    baseline = table[own].groupby("level")["target_excess"].mean()
+    table["source_excess"] = table["level"].map(baseline)
+    return table.loc[~own, _TARGET_COLUMNS]
 
 
 def _samples(key: tuple[int, int], sizes: Sequence[int], name: str, repeats: int) -> list[Samples]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewbits.arrays import Floats, conditional
+from fewbits.arrays import ROUNDING, Floats, conditional
 from fewbits.compression import Bottleneck, bottleneck_curve
 from fewbits.information.measures import entropy, mutual_information
 
@@ -32,7 +32,8 @@ class Learned:
     def information(self, joint: Floats) -> tuple[float, float]:
         """The rate I(O;Z) and the excess I(O;Z) - I(Z;A), on another joint p(o, a)."""
         mass = joint.sum(axis=1)
-        rate = max(float(entropy(mass @ self.encoder) - mass @ self._blur), 0.0)
+        rate = float(entropy(mass @ self.encoder) - mass @ self._blur)
+        rate = rate if rate > ROUNDING else 0.0
         return rate, max(rate - float(mutual_information(self.encoder.T @ joint)), 0.0)
 
     @cached_property

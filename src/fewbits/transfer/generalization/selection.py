@@ -129,7 +129,7 @@ def select_policy(
     """
     table = as_counts(counts)
     as_count(int(table.sum()), "the sum of counts", low=2, high=MAX_DRAWS)
-    groups = groups_of(features or {}, len(table))
+    groups = groups_of({} if features is None else features, len(table))
     selector = Selector(groups, as_prior(prior, table.shape[1]), levels, keep, folds)
     return selector.select(table, np.random.default_rng(rng))
 

@@ -110,7 +110,7 @@ class TaskMap:
         return scores
 
     def benchmark(
-        self, sources: Iterable[int], grades: int = 4, by: str = "repeated_regret", rng: Seed = 0
+        self, sources: Iterable[int], grades: int = 4, by: str = "expected_regret", rng: Seed = 0
     ) -> Benchmark:
         """Sort the other tasks into `grades` of equal size, by a metric known before training.
 

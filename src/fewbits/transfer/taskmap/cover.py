@@ -5,6 +5,7 @@ out most other sources, and an integer program searches among the rest if they a
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +16,8 @@ from fewbits.arrays import Floats, Ints, as_count, as_floats
 TOLERANCE = 1e-9
 """Relative to the range of the scores, the difference in the mean that counts as none."""
 BOUND_STEPS = 600
-MAX_PROGRAM_PAIRS = 10_000
+LEAST_PACE = 0.002
+MAX_PROGRAM_PAIRS = 8_000
 MAX_NODES = 100
 
 
@@ -42,8 +44,7 @@ def best_sources(scores: ArrayLike, k: int) -> Cover:
     k = as_count(k, "k", high=len(given))
     least, extent = float(given.min()), float(np.ptp(given)) or 1.0
     scaled = (given - least) / extent
-    chosen = _swapped(scaled, _greedy(scaled, k))
-    ceilings = _ceilings(scaled, chosen)
+    chosen, ceilings = _bounded(scaled, _swapped(scaled, _greedy(scaled, k)))
     ceiling, reached = float(ceilings.max()), _worth(scaled, chosen)
     contenders = np.union1d(chosen, np.flatnonzero(ceilings > reached + TOLERANCE))
     exact = len(contenders) == k
@@ -80,7 +81,7 @@ def _greedy(scores: Floats, k: int) -> Ints:
 
 def _swapped(scores: Floats, chosen: Ints) -> Ints:
     """Replace one source at a time, until no replacement helps."""
-    worth, failures = _worth(scores, chosen), 0
+    chosen, worth, failures = chosen.copy(), _worth(scores, chosen), 0
     while failures < len(chosen):
         source, better = _best_addition(scores, chosen[1:])
         if better > worth + TOLERANCE:
@@ -89,8 +90,8 @@ def _swapped(scores: Floats, chosen: Ints) -> Ints:
     return chosen
 
 
-def _ceilings(scores: Floats, chosen: Ints) -> Floats:
-    """For each source, a limit on the worth of any set that has it.
+def _bounded(scores: Floats, chosen: Ints) -> tuple[Ints, Floats]:
+    """The best set met on the way, and for each source a limit on any set that has it.
 
     For any prices, max_{i in K} s_ij <= price_j + sum_{i in K} max(s_ij - price_j, 0). The prices
     follow the subgradient, with Polyak's step toward the worth already reached.
@@ -105,13 +106,15 @@ def _ceilings(scores: Floats, chosen: Ints) -> Floats:
         total = prices.sum() + gains[top].sum()
         ceilings = np.minimum(ceilings, total - np.maximum(gains[top].min() - gains, 0.0))
         slope = 1.0 - np.count_nonzero(surplus[top], axis=0)
-        if ceilings.max() <= goal + TOLERANCE * n_targets or not slope.any():
+        if ceilings.max() <= goal + TOLERANCE * n_targets or not slope.any() or pace < LEAST_PACE:
             break
         lowest, stalled = (total, 0) if total < lowest else (lowest, stalled + 1)
         if stalled == 20:
             pace, stalled = pace / 2, 0
+            chosen = max(chosen, _swapped(scores, top), key=partial(_worth, scores))
+            goal = _worth(scores, chosen) * n_targets
         prices = prices - pace * (total - goal) / (slope @ slope) * slope
-    return ceilings / n_targets
+    return chosen, ceilings / n_targets
 
 
 def _solve_program(scores: Floats, k: int) -> Ints | None:
