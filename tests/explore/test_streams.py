@@ -4,6 +4,7 @@ from scipy import stats
 
 from fewbits import explore
 from fewbits.explore import streams
+from fewbits.explore.models import draw_models
 from tests.explore.helpers import SURPRISE
 
 
@@ -34,9 +35,10 @@ def test_tiny_parameters_give_the_corners_in_proportion():
 @pytest.mark.parametrize("scale", [1e-8, 1.0])
 def test_dirichlet_draws(scale):
     counts = scale * np.array([0.2, 0.0, 3.0, 0.8])
-    stream, draws = streams.spawn(0), np.empty((20_000, 4))
-    for row in draws:
-        streams.dirichlet(stream, counts, row)
+    posterior = explore.DirichletNormalGamma(3, 1, np.tile(counts[:3], (3, 1, 1)), ends=counts[3])
+    moves = np.empty((7000, 3, 1, 4))
+    draw_models(posterior.belief, streams.spawn(0), moves, np.empty((7000, 3, 1)))
+    draws = moves.reshape(-1, 4)
     assert not draws[:, 1].any()
     np.testing.assert_allclose(draws.sum(axis=1), 1)
     reference = stats.dirichlet(counts[[0, 2, 3]])

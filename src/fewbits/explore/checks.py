@@ -2,7 +2,6 @@
 
 import math
 import operator
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,8 +30,11 @@ def as_index(value: Any, name: str, size: int) -> int:
 
 def as_reward(value: Any, name: str) -> float:
     """Return a finite number. True and False count as 1 and 0."""
-    if isinstance(value, (float, int, np.bool_, Real)) and -LARGEST <= float(value) <= LARGEST:
-        return float(value)
+    try:
+        if math.fabs(value) <= LARGEST:  # Unlike float(), this refuses text.
+            return float(value)
+    except (TypeError, OverflowError):
+        pass
     raise InputError(f"{name} must be a finite number within {LARGEST:g} of 0, not {value!r}")
 
 

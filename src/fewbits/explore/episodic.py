@@ -10,7 +10,7 @@ from fewbits.arrays import Floats, Ints, Seed, as_count, as_floats
 from fewbits.errors import InputError
 from fewbits.explore.checks import as_index, as_mask, as_rows, check_size
 from fewbits.explore.distortions import q_distortion, value_distortion
-from fewbits.explore.models import DirichletNormalGamma, ModelBelief, draw_model, observe_step
+from fewbits.explore.models import DirichletNormalGamma, ModelBelief, draw_models, observe_step
 from fewbits.explore.saving import Saved, write
 from fewbits.explore.streams import Stream, categorical, spawn
 from fewbits.explore.target import MAX_SAMPLES, Budget, Target
@@ -189,6 +189,6 @@ class Vsrl(EpisodicAgent):
 def _draw_and_plan(
     belief: ModelBelief, stream: Stream, moves: Floats, rewards: Floats, q: Floats, values: Floats
 ) -> None:
+    draw_models(belief, stream, moves, rewards)
     for sample in range(len(moves)):
-        draw_model(belief, stream, moves[sample], rewards[sample])
         backward_induction(moves[sample], rewards[sample], q[sample], values[sample])

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewbits.arrays import Bools, Floats, Seed, as_count, as_floats, as_weights
+from fewbits.compression.elementary import exp, log
 from fewbits.errors import InputError
 from fewbits.explore.checks import LARGEST, as_index, as_reward, broadcast, check_size
 from fewbits.explore.saving import Record, Saved
-from fewbits.explore.streams import Stream, dirichlet, gamma, normal, spawn, uniform
+from fewbits.explore.streams import Stream, gamma, inlined, normal, spawn, uniform
 from fewbits.jit import kernel
 from fewbits.mdp.model import MDP, as_mdp
 
@@ -78,7 +79,7 @@ class DirichletNormalGamma(Saved):
     def sample(self, start: ArrayLike, rng: Seed = None) -> MDP:
         """Draw an undiscounted MDP whose first state has the distribution `start`."""
         moves, rewards = np.empty(self.counts.shape), np.empty(self.available.shape)
-        draw_model(self.belief, spawn(rng), moves, rewards)
+        draw_models(self.belief, spawn(rng), moves[None], rewards[None])
         rewards[~self.available] = 0.0
         return MDP(
             moves[..., :-1], rewards, start, 1.0, ends=moves[..., -1], available=self.available
@@ -132,24 +133,59 @@ def _as_reward_prior(prior: Any, shape: tuple[int, int]) -> Floats:
 
 
 @kernel
-def draw_model(belief: ModelBelief, stream: Stream, moves: Floats, rewards: Floats) -> None:
-    """Fill moves (S, A, S + 1), whose last outcome is an early end, and mean rewards (S, A)."""
+def draw_models(belief: ModelBelief, stream: Stream, moves: Floats, rewards: Floats) -> None:
+    """Fill moves (Z, S, A, S + 1), whose last outcome is an early end, and rewards (Z, S, A)."""
     counts, parameters, available = belief
-    for state in range(counts.shape[0]):
-        for action in range(counts.shape[1]):
-            if not available[state, action]:
-                for outcome in range(counts.shape[2]):
-                    moves[state, action, outcome] = 0.0
-                rewards[state, action] = _FORBIDDEN
-                continue
-            dirichlet(stream, counts[state, action], moves[state, action])
-            shape = parameters[state, action, _SHAPE]
-            boost = uniform(stream) ** (1 / shape) if shape < 1 else 1.0
-            precision = (
-                boost * gamma(stream, shape + (shape < 1)) / parameters[state, action, _RATE]
-            )
-            spread = 1 / math.sqrt(precision * parameters[state, action, _COUNT])
-            rewards[state, action] = parameters[state, action, _MEAN] + spread * normal(stream)
+    samples, states, actions, outcomes = moves.shape
+    gammas, totals = np.empty((outcomes, samples)), np.empty(samples)
+    for state in range(states):
+        for action in range(actions):
+            allowed = available[state, action]
+            _draw_shares(stream, counts[state, action], gammas, totals)
+            mean, count = parameters[state, action, _MEAN], parameters[state, action, _COUNT]
+            shape, rate = parameters[state, action, _SHAPE], parameters[state, action, _RATE]
+            for sample in range(samples):
+                scale = 1 / totals[sample] if allowed else 0.0
+                for outcome in range(outcomes):
+                    moves[sample, state, action, outcome] = gammas[outcome, sample] * scale
+                precision = gamma(stream, shape + (shape < 1))
+                if shape < 1:
+                    precision *= uniform(stream) ** (1 / shape)
+                reward = mean + normal(stream) * math.sqrt(rate / (precision * count))
+                rewards[sample, state, action] = reward if allowed else _FORBIDDEN
+
+
+@inlined
+def _draw_shares(stream: Stream, counts: Floats, gammas: Floats, totals: Floats) -> None:
+    """Fill each column of `gammas` with a Dirichlet draw times that column's entry in `totals`.
+
+    Below 1, gamma(a) is gamma(a + 1) * uniform^(1 / a). Those powers are taken relative to the
+    largest in their column, or they could all underflow.
+    """
+    outcomes, samples = gammas.shape
+    flat = gammas.reshape(gammas.size)
+    for outcome in range(outcomes):
+        for sample in range(samples):
+            gammas[outcome, sample] = uniform(stream) if 0 < counts[outcome] < 1 else 1.0
+    for k in range(len(flat)):
+        flat[k] = log(flat[k])
+    for sample in range(samples):
+        top = -LARGEST * LARGEST
+        for outcome in range(outcomes):
+            count = counts[outcome]
+            gammas[outcome, sample] = gammas[outcome, sample] / count if count > 0 else -math.inf
+            top = max(top, gammas[outcome, sample])
+        for outcome in range(outcomes):
+            gammas[outcome, sample] -= top
+        totals[sample] = 0.0
+    for k in range(len(flat)):
+        flat[k] = exp(flat[k])
+    for outcome in range(outcomes):
+        shape = counts[outcome] + (counts[outcome] < 1)
+        for sample in range(samples):
+            if gammas[outcome, sample] > 0:
+                gammas[outcome, sample] *= gamma(stream, shape)
+                totals[sample] += gammas[outcome, sample]
 
 
 @kernel

@@ -18,7 +18,6 @@ Stream = NDArray[np.uint64]
 _LAYERS = 256
 _TAIL = 3.6541528853610088  # With _AREA, Marsaglia and Tsang's ziggurat of 256 layers.
 _AREA = 0.004928673233974655
-_NEGLIGIBLE = -60.0  # The log of a Dirichlet share too small to change a sum of doubles.
 
 
 def inlined(function: Function) -> Function:
@@ -155,25 +154,3 @@ def beta(stream: Stream, successes: float, failures: float) -> float:
     if log_odds != 0:
         against *= math.exp(-log_odds)
     return for_ / (for_ + against)
-
-
-@kernel
-def dirichlet(stream: Stream, counts: Floats, out: Floats) -> None:
-    """A Dirichlet draw. Counts may be 0, or so small that their gamma draws would underflow."""
-    top = -math.inf
-    for i in range(len(counts)):
-        out[i] = 0.0 if counts[i] >= 1 else -math.inf
-        if 0 < counts[i] < 1:
-            out[i] = math.log(uniform(stream)) / counts[i]
-        top = max(top, out[i])
-    total = 0.0
-    for i in range(len(counts)):
-        if counts[i] >= 1:
-            out[i] = gamma(stream, counts[i])
-        elif out[i] - top > _NEGLIGIBLE:
-            out[i] = gamma(stream, counts[i] + 1) * math.exp(out[i] - top)
-        else:
-            out[i] = 0.0
-        total += out[i]
-    for i in range(len(counts)):
-        out[i] /= total

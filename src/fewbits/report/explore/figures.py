@@ -29,7 +29,7 @@ def plot_regret(findings: Findings, problem: int = 0, ax: Axes | None = None) ->
     highs = rows_of(findings, "results", problem, spectrum=False)["high"]
     top = 1.05 * min(highs.max(), 3 * max(highs.median(), highs.iloc[0]))
     ax.set(xlabel=_unit(findings, problem), ylabel="Regret", ylim=(0, top or 1), xlim=(0, None))
-    ax.legend(loc="upper left")
+    _legend(ax)
     return ax
 
 
@@ -43,11 +43,11 @@ def plot_rate(findings: Findings, problem: int = 0, ax: Axes | None = None) -> A
     spectrum = _curves(findings, problem, spectrum=True)
     for index, (agent, curve) in enumerate(spectrum):
         label = agent.split(", ")[1].replace("distortion", "D =")
-        shade = 0.8 - 0.65 * index / max(len(spectrum) - 1, 1)
+        shade = 0.85 - 0.6 * index / max(len(spectrum) - 1, 1)
         ax.plot(curve["step"], curve["rate"], color=INK, alpha=shade, linewidth=0.9, label=label)
     ax.set(xlabel=_unit(findings, problem), ylabel="Rate of the target (bits)", ylim=(0, None))
     if ax.lines:
-        ax.legend(loc="upper right")
+        _legend(ax)
     return ax
 
 
@@ -63,7 +63,7 @@ def plot_spectrum(findings: Findings, problem: int = 0, ax: Axes | None = None) 
         ax.errorbar(*points, color=INK, ecolor=GREY, marker="o", capsize=2, label=name)
         same_runs = findings.arrays[f"regret_{first.name}"][: rows["runs"].iloc[0]]
         ax.axhline(same_runs.mean(), color=colour(0), linestyle="--", label=plain(first["agent"]))
-        ax.legend(loc="lower left")
+        _legend(ax)
     ax.set(xscale="log", xlabel="Distortion allowed, D", ylabel="Final regret", ylim=(0, None))
     ax.minorticks_off()
     return ax
@@ -72,6 +72,13 @@ def plot_spectrum(findings: Findings, problem: int = 0, ax: Axes | None = None) 
 def _curves(findings: Findings, problem: int, spectrum: bool) -> list[tuple[str, pd.DataFrame]]:
     rows = rows_of(findings, "curves", problem, spectrum=spectrum)
     return [(str(agent), curve) for agent, curve in rows.groupby("agent", sort=False)]
+
+
+def _legend(ax: Axes) -> None:
+    """Below the axes, since the curves can fill any corner."""
+    labels = ax.get_legend_handles_labels()[1]
+    columns = 2 if max(map(len, labels)) <= 20 else 1
+    ax.legend(loc="upper left", bbox_to_anchor=(0, -0.17), ncols=columns, columnspacing=1)
 
 
 def _pen(index: int) -> dict[str, Any]:

@@ -67,7 +67,8 @@ def _blocks(findings: Findings, problem: int) -> list[Block]:
     if len(spectrum):
         runs = spectrum["runs"].iloc[0]
         plots.append((plot_spectrum, f"final regret at each distortion, on the first {runs} runs"))
-    figure, grid = panels(len(plots), size=(3.4, 3.2) if len(plots) == 3 else None)
+    width, height = (6.0, 4.5, 3.4)[len(plots) - 1], 3.2 + 0.15 * len(everyone)
+    figure, grid = panels(len(plots), size=(width, height))
     for (plot, _), ax in zip(plots, grid, strict=True):
         plot(findings, problem, ax)
     caption = f"{findings.facts['problems'][problem]['title']}: {'; '.join(c for _, c in plots)}."
@@ -84,8 +85,8 @@ def _regrets(rows: pd.DataFrame) -> Table:
             "Runs": row["runs"],
             "Regret": _interval(row, "regret", "low", "high"),
             "Ratio": _interval(row, "ratio", "ratio_low", "ratio_high") if index else "1",
-            "Bits at the start": row["first_rate"],
-            "Bits at the end": row["last_rate"],
+            "Bits at the start": round(row["first_rate"], 3),
+            "Bits at the end": round(row["last_rate"], 3),
         }
         for index, (_, row) in enumerate(rows.iterrows())
     ]
@@ -96,8 +97,8 @@ def _bounds(rows: pd.DataFrame) -> Table:
     verdict = (rows["regret"] <= rows["bound"]).map({True: "under", False: "OVER"})
     table = {
         "Agent": rows["agent"],
-        "Regret": rows["regret"].round(1),
-        "Bound": rows["bound"].round(1),
+        "Regret": rows["regret"].map(_number),
+        "Bound": rows["bound"].map(_number),
         "Regret is": verdict + rows["bound_vacuous"].map({True: " (vacuous)", False: ""}),
         "Basis": rows["bound_basis"],
     }
@@ -107,5 +108,10 @@ def _bounds(rows: pd.DataFrame) -> Table:
 def _interval(row: "pd.Series[Any]", mean: str, low: str, high: str) -> str:
     if pd.isna(row[mean]):
         return ""
-    digits = 0 if row[mean] >= 100 else 1 if row[mean] >= 10 else 2 if row[mean] >= 0.1 else 5
-    return f"{row[mean]:,.{digits}f} ({max(row[low], 0):,.{digits}f} to {row[high]:,.{digits}f})"
+    return f"{_number(row[mean])} ({_number(max(row[low], 0))} to {_number(row[high])})"
+
+
+def _number(value: float) -> str:
+    if 0 < value < 0.1:
+        return f"{value:.2g}"
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
