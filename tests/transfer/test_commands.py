@@ -95,3 +95,16 @@ def test_the_minigrid_example_runs():
     table = fb.transfer.study(sources, targets, levels=2).table
     assert table["target_score"].le(1 + 1e-9).all()
     assert table["source_score"].iloc[-1] > 0.5
+
+
+def test_the_answer_mentions_successes_at_another_level(cli, tmp_path):
+    for name, rewards in (("same", np.eye(2)), ("opposite", 1 - np.eye(2))):
+        task = fb.MDP(np.zeros((2, 2, 2)), rewards, [0.5, 0.5], 0.9, ends=np.ones((2, 2)))
+        fb.envs.save(tmp_path / f"{name}.npz", task)
+    sides = [("sources", "same")] + [("targets", "same")] * 2 + [("targets", "opposite")] * 6
+    tables = [f'[[{side}]]\nkind = "file"\npath = "{name}.npz"' for side, name in sides]
+    (tmp_path / "study.toml").write_text("\n".join(["rates = [0.0, 0.8]", *tables]))
+    assert cli("transfer", tmp_path / "study.toml", "--out", tmp_path / "out").code == 0
+    where, how_far, *_ = fb.load(tmp_path / "out").summary
+    assert where.endswith("At 0.80 bits (level 1) it transfers to 2 targets.")
+    assert "of the 0.80 bits tried" in how_far

@@ -183,3 +183,22 @@ def test_one_target_may_share_nothing_with_the_sources(ground):
     row = fb.transfer.study(guessing(), [stranger, guessing()], [9.0], ground=ground).table.iloc[0]
     assert (row["unseen_mass"], row["js_bound"]) == (1, 1)
     assert np.isnan(row["dynamics_distance"])
+
+
+def test_a_label_that_no_state_shows_changes_nothing():
+    labelled = guessing().replace(observations=list("abca"))
+    listed = guessing().replace(
+        observations=fb.mdp.Emission(["a", "b", "c", "d"], np.eye(4)[[0, 1, 2, 0]])
+    )
+    source = guessing().replace(observations=list("abcd"))
+    pd.testing.assert_frame_equal(
+        *(fb.transfer.study(source, t, [9.0]).table for t in (labelled, listed))
+    )
+
+
+@pytest.mark.parametrize("rewards", [1e-12 * np.eye(4), np.eye(4) - 1e10 * np.eye(4)[::-1]])
+def test_the_expert_is_optimal_at_any_scale_of_rewards(rewards):
+    task = guessing().replace(rewards=rewards)
+    row = fb.transfer.study(task, task, [50.0]).table.iloc[0]
+    assert row["expert_return"] == pytest.approx(rewards.max(), rel=1e-9, abs=0)
+    assert row["target_score"] == pytest.approx(1)

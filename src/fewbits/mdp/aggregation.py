@@ -18,9 +18,8 @@ from scipy import sparse
 from fewbits.arrays import Floats, as_weights, conditional
 from fewbits.errors import InputError
 from fewbits.jit import kernel
-from fewbits.mdp.matrices import MatrixLike, Rows, Sparse, row_sums, rows_of
+from fewbits.mdp.matrices import MatrixLike, Rows, Sparse, as_channel, row_sums, rows_of
 from fewbits.mdp.model import MDP
-from fewbits.mdp.observations import Emission
 
 Transitions = TypeVar("Transitions")
 
@@ -140,7 +139,7 @@ def aggregate(task: MDP, channel: MatrixLike, weights: ArrayLike | None = None) 
             f"channel has shape {shape} and weights {mass.shape}; each needs a row for each of "
             f"the {task.n_states} states"
         )
-    matrix = Emission(range(shape[1]), channel).matrix
+    matrix = as_channel(channel, "channel")
     dynamics = SparseAggregator(matrix, mass).push(dynamics_of([task]))
     return as_task(dynamics, matrix.T @ task.start, task.discount)
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from fewbits.arrays import ROUNDING, Floats, as_weights
+from fewbits.arrays import ROUNDING, SUM_TOLERANCE, Floats, as_weights
 from fewbits.errors import InputError
 
 Sparse: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
@@ -40,6 +40,16 @@ def as_sparse(matrix: Any, name: str) -> Sparse:
 def is_sparse(matrix: object) -> bool:
     """Whether this is any of SciPy's sparse types."""
     return sparse.issparse(matrix)
+
+
+def as_channel(matrix: Any, name: str) -> Sparse:
+    """Like `as_sparse`, for a matrix with a distribution in each row."""
+    rows = as_sparse(matrix, name)
+    totals = row_sums(rows)
+    for row in np.flatnonzero(np.abs(totals - 1) > SUM_TOLERANCE)[:1]:
+        raise InputError(f"{name}[{row}] sums to {totals[row]:.7g}, not 1; normalise it")
+    divide_rows(rows, totals)
+    return rows
 
 
 def row_sums(matrix: Sparse) -> Floats:

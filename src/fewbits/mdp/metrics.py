@@ -149,12 +149,13 @@ def _solve(
     for _ in range(200):
         moved = couplings.improve(index, distances).reshape(gaps.shape)
         improved = best_values(gaps + discount * moved)
-        residual = float(np.abs(improved - distances).max())
-        enough = max((1 - discount) * tol, 256 * EPSILON * improved.max())
-        if residual <= enough:  # The update is a contraction, so this proves the accuracy.
+        changes = np.abs(improved - distances)
+        enough = np.maximum((1 - discount) * tol, 256 * EPSILON * improved)
+        if (changes <= enough).all():  # The update is a contraction, so this proves the accuracy.
             return improved
+        residual = float(changes[changes > enough].max())
         distances[:] = improved
-        goal = max(min(goal / 2, residual / 20), enough / 4)
+        goal = max(min(goal / 2, residual / 20), enough.min() / 4)
         sweeper.run(lambda _: goal, rounds=40)  # noqa: B023
     raise ConvergenceError(
         f"the bisimulation metric is only within {residual / (1 - discount):.3g}; "

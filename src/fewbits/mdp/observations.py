@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from fewbits.arrays import SUM_TOLERANCE
 from fewbits.errors import InputError
-from fewbits.mdp.matrices import MatrixLike, Sparse, as_sparse, divide_rows, row_sums, rows_of
+from fewbits.mdp.matrices import MatrixLike, Sparse, as_channel, rows_of
 
 Labels = tuple[Hashable, ...]
 
@@ -18,23 +17,23 @@ Labels = tuple[Hashable, ...]
 class Emission:
     """The channel p(o | s) from states to observations, as in a block MDP.
 
-    `labels` holds O distinct hashables, and `matrix` (S, O) has a distribution in each row.
+    `labels` holds O distinct hashables, and `matrix` (S, O) has a distribution in each row. A label
+    that no state shows is dropped.
     """
 
     labels: Labels
     matrix: Sparse
 
     def __init__(self, labels: Iterable[Any], matrix: MatrixLike) -> None:
-        names, rows = as_labels(labels, "emission labels"), as_sparse(matrix, "emission")
+        names, rows = as_labels(labels, "emission labels"), as_channel(matrix, "emission")
         if not len(set(names)) == len(names) == rows.shape[1]:
             raise InputError(
                 f"emission has {rows.shape[1]} columns and {len(set(names))} distinct labels "
                 f"among {len(names)}; give each column its own label"
             )
-        totals = row_sums(rows)
-        for state in np.flatnonzero(np.abs(totals - 1) > SUM_TOLERANCE)[:1]:
-            raise InputError(f"emission[{state}] sums to {totals[state]:.7g}, not 1; normalise it")
-        divide_rows(rows, totals)
+        shown = np.unique(rows.indices)
+        if len(shown) < len(names):
+            names, rows = tuple(names[column] for column in shown), rows[:, shown]
         self._fill(names, rows)
 
     @classmethod

@@ -8,10 +8,10 @@ is a spanning tree of m + n - 1 cells, which is kept between calls.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fewbits.arrays import SUM_TOLERANCE, Floats, Ints, as_floats
+from fewbits.arrays import Floats, Ints, as_floats
 from fewbits.errors import InputError
 from fewbits.jit import kernel
-from fewbits.mdp.matrices import Indices, MatrixLike, Rows, as_sparse, frozen, row_sums, rows_of
+from fewbits.mdp.matrices import Indices, MatrixLike, Rows, as_channel, frozen, rows_of
 
 Cells = NDArray[np.uint16]
 MAX_SUPPORT = 2**16
@@ -52,16 +52,13 @@ def wasserstein_rows(first: MatrixLike, second: MatrixLike, ground: ArrayLike) -
 
     Rows are distributions, dense or sparse, and `ground` (X, Y) is the cost of moving unit mass.
     """
-    left, right = as_sparse(first, "first"), as_sparse(second, "second")
+    left, right = as_channel(first, "first"), as_channel(second, "second")
     costs = np.require(as_floats(ground, "ground", ndim=2), requirements="W")
     if left.shape[0] != right.shape[0] or costs.shape != (left.shape[1], right.shape[1]):
         raise InputError(
             f"first, second and ground have shapes {left.shape}, {right.shape} and {costs.shape}; "
             "they must be (K, X), (K, Y) and (X, Y)"
         )
-    for name, totals in (("first", row_sums(left)), ("second", row_sums(right))):
-        for row in np.flatnonzero(np.abs(totals - 1) > SUM_TOLERANCE)[:1]:
-            raise InputError(f"{name}[{row}] sums to {totals[row]:.7g}, not 1; normalise it")
     each = np.arange(left.shape[0], dtype=np.int32)
     index = np.arange(costs.size, dtype=np.int32).reshape(costs.shape)
     return Couplings(rows_of(left), rows_of(right), each, each).improve(index, costs.ravel())

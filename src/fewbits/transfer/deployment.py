@@ -7,7 +7,7 @@ import numpy as np
 from fewbits.arrays import conditional
 from fewbits.information.measures import entropy, js_divergence
 from fewbits.mdp import evaluate_unchecked, worst_return
-from fewbits.mdp.planning import greedy_policy
+from fewbits.mdp.planning import TIE
 from fewbits.transfer import bounds
 from fewbits.transfer.experts import Expert
 from fewbits.transfer.footprint import Pool, locate
@@ -82,7 +82,8 @@ class Deployment:
         """The score that the sources' actions would lose along the expert's own path."""
         expert, policy = self.expert, self.source_policy[None]
         regret = expert.step_costs(policy, expert.regrets)[0]
-        mistakes = expert.step_costs(policy, 1.0 * (greedy_policy(expert.q) == 0))[0]
+        costly = expert.regrets > TIE * np.abs(expert.q.max(axis=1, keepdims=True))
+        mistakes = expert.step_costs(policy, 1.0 * costly)[0]
         visits = expert.length * expert.occupancy / expert.headroom
         return {
             "expected_regret": visits @ regret,

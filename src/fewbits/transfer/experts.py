@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewbits.arrays import SUM_TOLERANCE, Bools, Floats, Ints, as_stochastic
+from fewbits.arrays import SUM_TOLERANCE, Bools, Floats, Ints, as_stochastic, conditional
 from fewbits.errors import InputError
-from fewbits.mdp import MDP, evaluate_unchecked, restrict_to, solve
+from fewbits.mdp import MDP, Solution, evaluate_unchecked, restrict_to, solve
+from fewbits.mdp.planning import TIE
 
 NO_SCORE = 1e-9
 """A blind policy this close to the optimum, relative to the returns, counts as optimal."""
+SOLVED_TO = 1e-10
+"""How accurate the optimal return surely is, relative to the largest value."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,11 +47,12 @@ class Expert:
         """The expert's own return."""
         return float(self.task.start @ self.values)
 
-    @property
+    @cached_property
     def headroom(self) -> float:
         """The return that seeing is worth, or NaN if a blind policy is optimal."""
         gain = self.optimal_return - self.blind_return
-        return gain if gain > NO_SCORE * max(1.0, abs(self.optimal_return)) else np.nan
+        error = NO_SCORE * abs(self.optimal_return) + SOLVED_TO * np.abs(self.q.max(axis=1)).max()
+        return gain if gain > error else np.nan
 
     def score(self, returns: Floats) -> Floats:
         """0 for the best blind policy and 1 for the optimum."""
@@ -102,7 +106,17 @@ class Expert:
 def expert_of(task: MDP, policy: Floats | None = None) -> Expert:
     """Solve a task. The expert is `policy`, or else is optimal and splits ties evenly."""
     optimum = solve(task)
-    chosen = optimum.policy if policy is None else policy
+    expert = _evaluated(task, optimum, optimum.policy if policy is None else policy)
+    scale = np.minimum(expert.headroom, np.abs(optimum.values).max())
+    if policy is None and expert.optimal_return - expert.expected_return > 1e-6 * scale:
+        # Ties are judged against the largest value, which hid real differences between small ones.
+        best = optimum.values[:, None]
+        tied = optimum.q >= best - TIE * np.abs(best)
+        return _evaluated(task, optimum, conditional(1.0 * tied))
+    return expert
+
+
+def _evaluated(task: MDP, optimum: Solution, chosen: Floats) -> Expert:
     n_actions = task.n_actions
     blind = np.vstack([np.eye(n_actions), np.full(n_actions, 1 / n_actions)])
     blind = restrict_to(task.available, np.repeat(blind[:, None], task.n_states, axis=1))

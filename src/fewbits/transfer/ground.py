@@ -37,7 +37,9 @@ class Ruler:
         self._metric = None
         if ground == "bisimulation":
             model = as_task(source, np.full(len(values), 1 / len(values)), discount)
-            self._metric = bisimulation(model, ended=True)
+            self._metric = bisimulation(
+                model, 1e-6 * min(np.abs(model.rewards).max(), 1), ended=True
+            )
 
     def gaps(self, target: Dynamics[Sparse], rows: Ints, discount: float) -> Floats:
         """The gap at each of the target's outputs and actions, or 0 if either task lacks it.

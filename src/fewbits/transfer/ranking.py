@@ -7,7 +7,7 @@ import pandas as pd
 
 from fewbits.arrays import Floats
 from fewbits.transfer.envelopes import check_metrics
-from fewbits.transfer.intervals import Estimate
+from fewbits.transfer.intervals import Estimate, rank_correlation
 from fewbits.transfer.recommendation import recommend, scored_rows
 from fewbits.transfer.table import HELD_OUT
 
@@ -50,7 +50,7 @@ def rank_metrics(
         values = rows[name].fillna(np.inf).clip(upper=1e100).round(12)
         area = auc(values.to_numpy()[success], values.to_numpy()[~success])
         stage = "before training" if name in BEFORE_TRAINING else "after training"
-        correlation = _spearman(values, rows["target_score"].round(12))
+        correlation = rank_correlation(values, rows["target_score"]).value
         ranking.append((name, stage, area.value, area.low, area.high, correlation))
     frame = pd.DataFrame(
         ranking, columns=["metric", "known", "auc", "auc_low", "auc_high", "spearman"]
@@ -77,9 +77,3 @@ def _share_below(values: Floats, others: Floats) -> Floats:
     ordered = np.sort(others)
     below, up_to = ordered.searchsorted(values, "left"), ordered.searchsorted(values, "right")
     return np.asarray((below + up_to) / (2 * len(others)))
-
-
-def _spearman(first: "pd.Series[float]", second: "pd.Series[float]") -> float:
-    if min(first.nunique(), second.nunique()) < 2:
-        return np.nan
-    return first.rank().corr(second.rank())

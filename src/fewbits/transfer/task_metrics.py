@@ -50,12 +50,17 @@ class Overlap:
         """The mixed mass on observations that both can show."""
         return float(self.mixed_mass[self.shared].sum())
 
+    @property
+    def action_js_terms(self) -> Floats:
+        """What each of the target's observations adds to `action_js`."""
+        source = self.source
+        policy = np.where(self.shared[:, None], source.policy[self.rows], source.marginal_action)
+        return self.mixed_mass * js_divergence(policy, self.target.policy)
+
     @cached_property
     def action_js(self) -> float:
         """Eq. 1: E JSD(pi_1(.|o), pi_2(.|o)) under the mixed mass."""
-        source = self.source
-        policy = np.where(self.shared[:, None], source.policy[self.rows], source.marginal_action)
-        return float(self.mixed_mass @ js_divergence(policy, self.target.policy))
+        return float(self.action_js_terms.sum())
 
     @cached_property
     def density_ratio(self) -> float:

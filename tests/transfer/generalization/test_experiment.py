@@ -11,9 +11,9 @@ from fewbits.runs import load, load_config
 from fewbits.runs.generalize import GeneralizeConfig
 from fewbits.transfer import excess_claim, generalize, study
 from fewbits.transfer.experts import expert_of
-from fewbits.transfer.generalization.correlation import rank_correlation
 from fewbits.transfer.generalization.learning import learn
 from fewbits.transfer.generalization.population import Setting
+from fewbits.transfer.intervals import rank_correlation
 from tests.transfer.random_tasks import random_expert, random_task
 
 SMALL = {"draws": [8, 10**8], "few_draws": [8], "repeats": 3, "levels": 3, "folds": 2}

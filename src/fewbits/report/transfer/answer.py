@@ -37,10 +37,10 @@ def _where(findings: Findings, choice: Recommendation, rows: pd.DataFrame) -> st
                 f"{trained} cannot be said to transfer: a blind policy is optimal on its sources."
             )
         return (
-            f"{trained} transfers to no target: at the best level it scores only "
-            f"{choice.source_score:.2f} on the sources themselves. If it does no better "
-            "uncompressed, its observations hide what the experts know."
-        )
+            f"{trained} transfers to no target at the level with the best mean score, where it "
+            f"scores only {choice.source_score:.2f} on the sources themselves. "
+            + _other_levels(findings)
+        ).strip()
     return (
         f"{trained} transfers to {rows['success'].sum():,} of {counted(len(rows), 'target')}"
         f"{shares_by_family(rows, 'success')}. To transfer is to keep 90% of the "
@@ -48,12 +48,30 @@ def _where(findings: Findings, choice: Recommendation, rows: pd.DataFrame) -> st
     )
 
 
+def _other_levels(findings: Findings) -> str:
+    levels, successes = (
+        findings.tables["levels"],
+        findings.results.groupby("level")["success"].sum(),
+    )
+    if successes.any():
+        level, best = int(successes.idxmax()), counted(int(successes.max()), "target")
+        return f"At {levels['rate'][level]:.2f} bits (level {level}) it transfers to {best}."
+    if _reaches_the_end(levels) and levels["source_score"].max() < LEAST_SOURCE_SCORE:
+        return "More bits cannot help: the experts are weak, or the observations hide too much."
+    return ""
+
+
+def _reaches_the_end(levels: pd.DataFrame) -> bool:
+    """Whether some level keeps all that the observations say about the action."""
+    return bool(levels["source_distortion"].min() < 1e-9)
+
+
 def _how_far(levels: pd.DataFrame, choice: Recommendation) -> str:
     top = levels["rate"].max()
-    advice = f"Compress it to {choice.rate:.2f} of its {top:.2f} bits (level {choice.level})."
+    whole = f"its {top:.2f} bits" if _reaches_the_end(levels) else f"the {top:.2f} bits tried"
+    advice = f"Compress it to {choice.rate:.2f} of {whole} (level {choice.level})."
     if choice.rate >= top:
-        amount = "all" if levels["beta"][choice.level] == math.inf else "the most tried,"
-        advice = f"Keep {amount} {top:.2f} bits (level {choice.level}): no lower rate did as well."
+        advice = f"Keep all {whole} (level {choice.level}): no lower rate did as well."
     scale = "A score of 0 is the best blind policy's, and 1 is optimal."
     if not choice.held_out.count:
         return (
@@ -88,7 +106,7 @@ def _against_noise(choice: Recommendation) -> str:
             "has no noise control."
         )
     if max(abs(gain.value), abs(plain.value)) <= SAME_SCORE:
-        return "Compression does not beat noise here: the uncompressed policy does best."
+        return "Compression does not beat noise here: this level scores as the uncompressed policy."
     return (
         f"Compression {_beats(gain, 'noise')}. Against uniform noise of equal cost on the sources, "
         f"its held-out score differs by {gain:+.3f}."
@@ -113,7 +131,9 @@ def _why(failures: pd.DataFrame) -> str:
     parts = [
         f"{amount:.2f} to {reasons[str(name)]}" for name, amount in lost[lost >= 0.005].items()
     ]
-    return f"Where it fails, it loses on average {listed(parts)}." if parts else ""
+    regained = -lost["lost_to_compression"]
+    offset = f" Compression wins back {regained:.2f}." if regained >= 0.005 else ""
+    return f"Where it fails, it loses on average {listed(parts)}.{offset}" if parts else ""
 
 
 def _what_to_trust(ranking: pd.DataFrame, success: "pd.Series[bool]") -> str:
@@ -133,4 +153,4 @@ def _left_out(findings: Findings, scored: int) -> str:
         "target": findings.results["target"].nunique() - scored,
     }
     parts = [counted(count, noun) for noun, count in unscored.items() if count]
-    return f"Left out, since a blind policy is optimal there: {listed(parts)}." if parts else ""
+    return f"Not scored, since a blind policy is optimal there: {listed(parts)}." if parts else ""

@@ -156,8 +156,9 @@ def _envelope(findings: Findings, level: int) -> Section:
     caption = (
         "Left: the paper's envelope at the recommended level. Middle: the same at every level, "
         "the beta-transfer frontier. Right: the calibrated one, a threshold on repeated_regret "
-        f"that holds a precision of {findings.facts['precision']:.0%}; it is empty where too few "
-        "validation targets can show that."
+        f"set for a precision of {findings.facts['precision']:.0%}. For independent targets "
+        "and a level fixed in advance, it holds that with 90% confidence. It is empty where too "
+        "few validation targets can show this."
     )
     both = pd.concat([papers.assign(envelope="paper's"), calibrated.assign(envelope="calibrated")])
     shown = [

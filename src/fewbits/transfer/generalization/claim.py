@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from fewbits.transfer.envelopes import check_metrics
-from fewbits.transfer.generalization.correlation import rank_correlation
+from fewbits.transfer.intervals import rank_correlation
 
 CLAIMED = ("lad", "latent_bisimulation")
 PREDICTORS = (*CLAIMED, "lad_expert", "latent_bisimulation_mean", "unseen_mass")

@@ -9,9 +9,8 @@ import pandas as pd
 from fewbits.arrays import Seed, as_count
 from fewbits.errors import InputError
 from fewbits.transfer.experts import Expert
-from fewbits.transfer.generalization.correlation import rank_correlation
 from fewbits.transfer.ground import Ground
-from fewbits.transfer.intervals import Estimate, mean_of
+from fewbits.transfer.intervals import Estimate, mean_of, rank_correlation
 from fewbits.transfer.ranking import BEFORE_TRAINING
 from fewbits.transfer.recommendation import scored_rows
 from fewbits.transfer.screening import screen

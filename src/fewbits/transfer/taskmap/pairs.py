@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from fewbits.arrays import Floats, Ints
-from fewbits.information.measures import js_divergence
 from fewbits.mdp import evaluate_unchecked
 from fewbits.mdp.aggregation import Dynamics
 from fewbits.transfer.bank import MAX_STACKED
@@ -130,8 +129,7 @@ def _end_to_end(footprints: Sequence[Footprint]) -> Footprint:
 
 def _distances(overlap: Overlap, ruler: Ruler, firsts: Ints) -> Floats:
     """(len(DISTANCES), T): `Overlap.columns` for each target, whose rows begin at `firsts`."""
-    source, target, mixed = overlap.source, overlap.target, overlap.mixed_mass
-    taught = np.vstack([source.policy, source.marginal_action]).take(overlap.rows, axis=0)
+    target, mixed = overlap.target, overlap.mixed_mass
     gaps = ruler.gaps(target.dynamics, overlap.rows, target.discount)
     shared_mass = np.add.reduceat(mixed * overlap.shared, firsts)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
@@ -139,7 +137,7 @@ def _distances(overlap: Overlap, ruler: Ruler, firsts: Ints) -> Floats:
         dynamics = np.add.reduceat(mixed[:, None] * gaps, firsts).max(axis=1) / shared_mass
     return np.array(
         [
-            np.add.reduceat(mixed * js_divergence(taught, target.policy), firsts),
+            np.add.reduceat(overlap.action_js_terms, firsts),
             np.maximum.reduceat(ratios, firsts),
             dynamics,
             np.add.reduceat(target.mass * (overlap.source_mass == 0), firsts),
