@@ -140,6 +140,12 @@ def test_coverage_reports_what_was_shown_once_and_what_was_cut():
     assert (target["missing_mass"], target["truncated_mass"]) == (0, 0.25)
 
 
+def test_no_log_puts_an_upper_limit_on_the_density_ratio():
+    row = metrics(log_of(s=["a0!", "b0!"] * 200, t=["a0!"] * 400)).loc["density_ratio"]
+    assert 1.7 < row["low"] < row["uncorrected"] == 2
+    assert row["high"] == np.inf
+
+
 def test_one_episode_gives_no_interval():
     row = metrics(log_of(s=["a0 b1!"], t=["a0 b0!"])).loc["action_js"]
     assert row["estimate"] == pytest.approx(1 / 3)

@@ -11,10 +11,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewbits.arrays import Floats
+from fewbits.arrays import Bools, Floats
 from fewbits.information.measures import js_divergence
 from fewbits.transfer import bounds
-from fewbits.transfer.ground import Ground, LatentRuler, Ruler
+from fewbits.transfer.bank import Bank
+from fewbits.transfer.ground import Ground, Ruler
 from fewbits.transfer.latent_metrics import Latent, latent_columns
 from fewbits.transfer.task_metrics import Overlap, largest_ratio
 
@@ -66,8 +67,8 @@ class Gaps:
         return np.maximum(gaps - slack, 0.0), np.minimum(gaps + slack, self.widest)
 
 
-def task_brackets(overlap: Overlap, ruler: Ruler, gaps: Gaps, complete: bool) -> Brackets:
-    """The metrics that need no encoder. The logs are `complete` if they show nothing just once."""
+def task_brackets(overlap: Overlap, ruler: Ruler, gaps: Gaps) -> Brackets:
+    """The metrics that need no encoder."""
     target, shared, unseen = overlap.target, overlap.shared, overlap.unseen_mass
     divergences = js_divergence(overlap.source.uncompressed[overlap.rows], target.policy)
     agreed = overlap.mixed_mass @ (divergences * shared)
@@ -75,7 +76,6 @@ def task_brackets(overlap: Overlap, ruler: Ruler, gaps: Gaps, complete: bool) ->
     diverged = target.mass @ (divergences * shared)
     masses = target.mass[shared], overlap.source_mass[shared]
     ratio = largest_ratio(*masses) if shared.any() else 1.0
-    highest = overlap.density_ratio if complete else np.inf
     return {
         "action_js": Bracket(overlap.action_js, agreed, agreed + one_sided, one_sided),
         "policy_divergence": Bracket(
@@ -83,21 +83,17 @@ def task_brackets(overlap: Overlap, ruler: Ruler, gaps: Gaps, complete: bool) ->
         ),
         # No log proves that the sources never go somewhere, only that they seldom do.
         "unseen_mass": Bracket(unseen, 0.0, unseen, unseen),
-        "density_ratio": Bracket(overlap.density_ratio, ratio, highest, unseen),
+        "density_ratio": Bracket(overlap.density_ratio, ratio, overlap.density_ratio, unseen),
         "dynamics_distance": _dynamics_distance(overlap, ruler, gaps, one_sided),
     }
 
 
 def latent_brackets(
-    source: Latent,
-    target: Latent,
-    steps: Floats,
-    ruler: LatentRuler,
-    gaps: Gaps,
-    discount: float,
+    bank: Bank, target: Latent, steps: Floats, gaps: Gaps, discount: float
 ) -> Brackets:
     """The metrics that compare two tasks code by code, given the lesser log's `steps` on each."""
-    values = latent_columns(source, target, ruler, discount)
+    source = bank.source
+    values = latent_columns(source, target, bank.ruler, discount)
     weights = (source.mass + target.mass) / 2
     scarce = steps < LEAST_STEPS
     uncovered = _rounded((weights * scarce).sum(axis=1))
@@ -114,12 +110,11 @@ def latent_brackets(
         least = (weights * ~scarce * js_divergence(*pair)).sum(axis=1)
         found[name] = Bracket(values[name], least, least + uncovered, uncovered)
 
-    doubt = 2 - source.dynamics.available - target.dynamics.available + scarce[..., None]
-    if gaps.ground == "value":  # The sources give no value to a code that they never reach.
-        doubt += np.einsum("lzay,ly->lza", target.dynamics.transitions, source.mass == 0)
-    doubt = _rounded(doubt) * (weights > 0)[..., None]
+    doubt = _latent_doubt(source, target, scarce, gaps.ground) * (weights > 0)[..., None]
     uncovered = (weights * doubt.mean(axis=-1)).sum(axis=1)
-    ends = [end.max(axis=-1) for end in gaps.limits(ruler.gaps(target.dynamics, discount), doubt)]
+    ends = [
+        end.max(axis=-1) for end in gaps.limits(bank.ruler.gaps(target.dynamics, discount), doubt)
+    ]
     reduced = {
         "latent_bisimulation": [end.max(axis=1) for end in ends],
         "latent_bisimulation_mean": [(weights * end).sum(axis=1) for end in ends],
@@ -141,6 +136,14 @@ def js_bound(overlap: Overlap, divergence: Bracket, source_distortion: Floats) -
         bounds.js_bound(most, shifted),
         unseen,
     )
+
+
+def _latent_doubt(source: Latent, target: Latent, scarce: Bools, ground: Ground) -> Floats:
+    """(L, Z, A): the share of each one-step gap that the logs leave unknown."""
+    doubt = 2 - source.dynamics.available - target.dynamics.available + scarce[..., None]
+    if ground == "value":  # The sources give no value to a code that they never reach.
+        doubt += np.einsum("lzay,ly->lza", target.dynamics.transitions, source.mass == 0)
+    return _rounded(doubt)
 
 
 def _dynamics_distance(overlap: Overlap, ruler: Ruler, gaps: Gaps, one_sided: float) -> Bracket:

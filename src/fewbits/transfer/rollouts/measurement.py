@@ -8,7 +8,7 @@ import pandas as pd
 from fewbits.arrays import Floats, Ints
 from fewbits.transfer.bank import Bank, groups_of
 from fewbits.transfer.footprint import Footprint, locate
-from fewbits.transfer.ground import LatentRuler, Ruler
+from fewbits.transfer.ground import Ruler
 from fewbits.transfer.latent_metrics import latent_of
 from fewbits.transfer.levels import Level
 from fewbits.transfer.rollouts import brackets
@@ -94,8 +94,7 @@ class Measurement:
             yield SOURCES, at, view.of_sources()
         for number, (sample, tally) in enumerate(self._targets):
             overlap = Overlap(source, tally.footprint(sample.weights(rng)), self._rows[number])
-            complete = not tally.missing_mass and not self.source.missing_mass
-            found = brackets.task_brackets(overlap, ruler, gaps, complete)
+            found = brackets.task_brackets(overlap, ruler, gaps)
             yield number, None, found
             rows = self._level_rows[number]
             for at, view in zip(self._groups, views, strict=True):
@@ -113,10 +112,8 @@ class _View:
         self, levels: Sequence[Level], source: Footprint, visits: Floats, gaps: Gaps
     ) -> None:
         self._policies, self._gaps = np.stack([level.policy for level in levels]), gaps
-        self._bank = Bank(levels, source, self._policies[:, : len(source.mass)], "value")
+        self._bank = Bank(levels, source, self._policies[:, : len(source.mass)], gaps.ground)
         self._steps = np.einsum("o,olz->lz", visits, self._bank.codes[: len(visits)])
-        latent = self._bank.source
-        self._ruler = LatentRuler(latent.dynamics, latent.values, source.discount, gaps.ground)
 
     def of_sources(self) -> Brackets:
         latent = self._bank.source
@@ -136,9 +133,7 @@ class _View:
         steps = np.minimum(self._steps, np.einsum("o,olz->lz", visits, codes))
         distortions = bank.distortion_columns(target.mass, target.policy, rows)
         return (
-            brackets.latent_brackets(
-                bank.source, latent, steps, self._ruler, self._gaps, target.discount
-            )
+            brackets.latent_brackets(bank, latent, steps, self._gaps, target.discount)
             | {name: closed(values) for name, values in distortions.items()}
             | {"js_bound": brackets.js_bound(overlap, divergence, bank.source_distortion)}
         )

@@ -59,6 +59,7 @@ def summarise(rows: pd.DataFrame, found: Floats, draws: Floats, confidence: floa
     unlogged = -np.log1p(-confidence) / episodes
     high = np.where(metric == "unseen_mass", high + unlogged, high)
     high = np.where(metric.isin(MOVED_BY_RARE_EVENTS), np.maximum(high, unlogged), high)
+    high[ratios] = np.inf  # If the sources never go where that episode does.
     least, most = np.fmin(least, value), np.fmax(most, value)
     ends = np.stack([value, np.minimum(low, least), np.maximum(high, most), least, most], axis=1)
     ends = np.clip(ends, 0.0, np.where(shares, 1.0, np.inf)[:, None])
