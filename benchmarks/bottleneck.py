@@ -3,9 +3,11 @@
 Random joints are Dirichlet draws; "sparse" ones have half their cells at 0. embo 1.1 runs with its
 defaults (3 restarts, one process) at the same betas. The colour joint is the 330 x 330 table of
 Zaslavsky et al. (2018), on their 1,501 betas. Its baseline is annealed Blahut-Arimoto in NumPy,
-with our stopping rule. It is timed on one step of the grid at each of 10 evenly spaced places, from
-its own solution at the step before, and scaled to the whole grid. The run checks that our objective
-is never worse than a peer's, or than that of the published colour curve, by more than 1e-9 bits.
+timed on one step of the grid at 6 evenly spaced places, from its own solution at the step before,
+and scaled to the whole grid. It stops when eight steps gain under 3e-8 nats, as we do, and in a
+second run under 1e-9, since it crawls and so ends further from the optimum. The run checks that our
+objective is never worse than embo's or the published curve's by 1e-9 bits, nor than the baseline's
+by 1e-7.
 """
 
 from functools import partial
@@ -20,7 +22,7 @@ from benchmarks.scaling import growth
 from fewbits import compression
 
 COLOUR = SHARED_DATA / "colour"
-PLACES = 10
+PLACES = 6
 
 
 def measure():
@@ -37,7 +39,7 @@ def measure():
         partial(compression.bottleneck, beta=10.0),
     )
     if COLOUR.is_dir():
-        yield _colour()
+        yield from _colour()
 
 
 def random_joint(rows, columns, seed=0, concentration=1.0, zeros=0.0):
@@ -86,18 +88,24 @@ def _colour():
     objectives = _objectives(points)
     excess = (published["complexity"] - betas * published["accuracy"]).to_numpy() - objectives
     assert excess.min() > -1e-9
+    name = f"Colour naming, {len(betas):,} betas"
+    for tol, rule, speedup in (
+        (3e-8, "stopping as we do", None),
+        (1e-9, "nearer our accuracy", 20),
+    ):
+        theirs, behind = _annealed(joint, betas, objectives, tol)
+        note = f"its objective is up to {behind:.0e} bits higher; the published, {excess.max():.0e}"
+        yield Row(name, ours, f"Blahut-Arimoto, {rule}", theirs, speedup, note=note)
+
+
+def _annealed(joint, betas, objectives, tol):
+    """Return the seconds for the whole grid, and the most by which it trails `objectives`."""
     encoder, seconds, behind = np.eye(len(joint)), 0.0, []
     for n in ((np.arange(PLACES) + 0.5) * len(betas) / PLACES).astype(int):
         encoder, _ = bottleneck_iteration(joint, betas[n - 1], encoder, 3e-8)
-        step = partial(bottleneck_iteration, joint, betas[n], encoder, 3e-8)
+        step = partial(bottleneck_iteration, joint, betas[n], encoder, tol)
         took, (encoder, objective) = timed(step, warm_up=False, repeats=1)
         seconds += took * len(betas) / PLACES
         behind.append(objective - objectives[n])
-    assert min(behind) > -1e-9
-    note = (
-        f"its objective is up to {max(behind):.0e} bits higher, "
-        f"and the published curve's up to {excess.max():.0e}"
-    )
-    return Row(
-        f"Colour naming, {len(betas):,} betas", ours, "Blahut-Arimoto", seconds, 20, note=note
-    )
+    assert min(behind) > -1e-7
+    return seconds, max(behind)

@@ -3,7 +3,7 @@
 Blahut-Arimoto is two matrix-vector products a step, with its kernel computed once and denormals
 flushed. It runs to the same gap, but for at most 3 s a problem; where it is cut off the speed-up
 is a lower bound. Clarabel is called through cvxpy at its default tolerances (1e-8), and its time
-includes cvxpy's. The run checks that our objective is never worse than a peer's by more than the gap.
+includes cvxpy's. The run checks that our objective is never worse than a peer's by over the gap.
 """
 
 import warnings
@@ -25,6 +25,9 @@ def measure():
     yield _against_clarabel("Gaussian, 256 points", gaussian(256), np.geomspace(0.3, 300, 20), 20)
     yield _against_clarabel("Gaussian, 100 points", gaussian(100), np.geomspace(0.3, 300, 20))
     yield _against_clarabel("Squared regret, 1000 x 50", regret(1000, 50), [10, 100, 1000], 200)
+    yield _against_clarabel(
+        "Squared regret, 1000 x 50, all arms alike", regret(1000, 50, pulls=0), [10, 100, 1000], 200
+    )
     yield _against_clarabel("Squared regret, 400 x 120", regret(400, 120, 1), [10, 100, 1000])
     yield _against_clarabel("Sparse, 500 x 80", sparse(500, 80), [1, 10, 100])
     yield _batch()
@@ -41,10 +44,10 @@ def gaussian(points):
     return density / density.sum(), (grid[:, None] - grid) ** 2
 
 
-def regret(samples, arms, seed=0):
-    """Posterior samples of a bandit whose arms have each been pulled a few times."""
+def regret(samples, arms, seed=0, pulls=9):
+    """Posterior samples of a bandit. With no pulls, all arms are alike and all are in use."""
     rng = np.random.default_rng(seed)
-    means = rng.beta(*rng.integers(1, 10, (2, arms)), (samples, arms))
+    means = rng.beta(*rng.integers(1, 1 + max(pulls, 1), (2, arms)), (samples, arms))
     return np.full(samples, 1 / samples), (means.max(axis=1, keepdims=True) - means) ** 2
 
 

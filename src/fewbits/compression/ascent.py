@@ -7,10 +7,10 @@ from fewbits.compression.sweep import sweep
 from fewbits.jit import simd_kernel
 
 MAX_STEPS = 60
-PATIENCE = 20
+PATIENCE = 12
 """A seed stops when this many more steps like its last would not matter."""
 
-SAME_PATH = 0.05
+SAME_PATH = 0.15
 BASIN = 0.3
 """In ``beta * KL``: seeds this close climb one peak; and the reach of a code's own peak."""
 

@@ -213,8 +213,9 @@ def add_channel(
     for x in range(inputs):
         if mixture[x] > 0:
             scale = weight / mixture[x]
-            for z in support[:used]:
-                channel[x, z] += scale * marginal[z] * affinity[z, x]
+            for k in range(used):
+                output = np.uint64(support[k])
+                channel[x, output] += scale * marginal[output] * affinity[output, x]
         else:  # An input of no weight, out of reach of every output in use, takes its nearest.
             for z in range(outputs):
                 if distortion[z, x] == 0:

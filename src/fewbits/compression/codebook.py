@@ -100,7 +100,8 @@ def refine(table: Statistic, beta: float, codes: Floats) -> Codebook:
         tol = min(max(TOLERANCE * len(table.rows) * len(codes), 1e-10), 3e-8) + 1e-15 * beta
         settled = descend(*problem, codes, normalizers, SWEEPS * (1 + attempt // 4), tol)
         codes = codes[codes.sum(axis=1) > 1e-22]
-        codes = pool(codes, group_close(codes, SAME_CODE / beta))
+        if (labels := group_close(codes, SAME_CODE / beta)).max() + 1 < len(codes):
+            codes = pool(codes, labels)
         if can_reweigh(table, codes):
             weights = codes.sum(axis=1)
             codes = reweigh(table, beta, codes / weights[:, None], weights)

@@ -11,6 +11,9 @@ from fewbits.compression.sweep import sweep
 from fewbits.jit import simd_kernel
 
 MEMORY = 12
+LONG = 20_000
+"""With more variables than this, a third of the memory is kept: reading it costs a sweep."""
+
 WINDOW = 8
 
 
@@ -27,7 +30,8 @@ def descend(
 ) -> bool:
     """Improve `codes` (Z, Y) in place, for at most `steps` sweeps.
 
-    Returns whether it settled: the last `WINDOW` steps together gained less than `tol`.
+    Returns whether it settled: the last `WINDOW` steps together gained less than `tol`, or the
+    next promises far less.
     """
     size, outputs = codes.size, codes.shape[1]
     trial = np.empty(codes.shape)
@@ -36,13 +40,14 @@ def descend(
     best, images = codes.reshape(size), gathered.reshape(size)
     roots, direction, moved = np.empty(size), np.empty(size), np.empty(size)
     gradient, previous = np.empty(size), np.empty(size)
-    moves, changes = np.empty((MEMORY, size)), np.empty((MEMORY, size))
-    curvatures, history = np.empty(MEMORY), np.empty(WINDOW)
+    memory = MEMORY if size < LONG else MEMORY // 3
+    moves, changes = np.empty((memory, size)), np.empty((memory, size))
+    curvatures, history = np.empty(memory), np.empty(WINDOW)
     for i in range(size):
         roots[i], direction[i], gradient[i] = np.sqrt(best[i]), 0.0, 0.0
     value, length, slope = np.inf, 1.0, 0.0
     pairs = accepted = np.int64(0)
-    noise = 4e-16 * beta
+    noise, negligible = 4e-16 * beta, min(1e5 * tol, 3e-3) * tol
     for _ in range(steps):
         total = 0.0
         for i in range(size):
@@ -62,7 +67,7 @@ def descend(
             previous[i], best[i] = gradient[i], images[i]
             gradient[i] = moved[i] - np.copysign(np.sqrt(images[i]), moved[i])
         _stretch(moved, gradient, outputs, beta)
-        slot, curvature = pairs % MEMORY, 0.0
+        slot, curvature = pairs % memory, 0.0
         for i in range(size):
             curvature += length * direction[i] * (gradient[i] - previous[i])
         if curvature > -1e-3 * length * slope:
@@ -78,7 +83,9 @@ def descend(
         slope = _direction(
             roots, gradient, moves, changes, curvatures, pairs, outputs, beta, direction
         )
-        if -slope < 1e-17 or (accepted >= WINDOW and history[accepted % WINDOW] - reached < tol):
+        if -slope < negligible or (
+            accepted >= WINDOW and history[accepted % WINDOW] - reached < tol
+        ):
             return True
         value = history[accepted % WINDOW] = reached
         accepted += 1
@@ -112,12 +119,13 @@ def _direction(
     direction: Floats,
 ) -> float:
     """Write the direction by the two-loop recursion, and return the slope along it."""
-    size, oldest = len(roots), max(pairs - MEMORY, 0)
-    amounts = np.empty(MEMORY)
+    memory, size = moves.shape
+    oldest = max(pairs - memory, 0)
+    amounts = np.empty(memory)
     for i in range(size):
         direction[i] = -gradient[i]
     for pair in range(pairs - 1, oldest - 1, -1):
-        slot, amount = pair % MEMORY, 0.0
+        slot, amount = pair % memory, 0.0
         for i in range(size):
             amount += moves[slot, i] * direction[i]
         amounts[slot] = amount = amount / curvatures[slot]
@@ -125,7 +133,7 @@ def _direction(
             direction[i] -= amount * changes[slot, i]
     _stretch(roots, direction, outputs, 1 / beta)
     if pairs > 0:
-        slot = (pairs - 1) % MEMORY
+        slot = (pairs - 1) % memory
         scaled = changes[slot].copy()
         _stretch(roots, scaled, outputs, 1 / beta)
         norm = 1e-300
@@ -135,7 +143,7 @@ def _direction(
         for i in range(size):
             direction[i] *= scale
     for pair in range(oldest, pairs):
-        slot, amount = pair % MEMORY, 0.0
+        slot, amount = pair % memory, 0.0
         for i in range(size):
             amount += changes[slot, i] * direction[i]
         amount = amounts[slot] - amount / curvatures[slot]

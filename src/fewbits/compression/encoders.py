@@ -32,16 +32,18 @@ def describe(
     table: Statistic, encoder: Floats, beta: float, *, time_shared: bool = False
 ) -> Bottleneck:
     """Measure an encoder of the distinct rows, keeping its live codes, the heaviest first."""
-    mass, rows = table.joint.sum(axis=1), conditional(table.joint)
+    mass, rows, output_entropy = table.exact
     marginal = mass @ encoder
     live = np.argsort(-marginal, kind="stable")[: np.count_nonzero(marginal)]
     encoder, marginal = conditional(encoder[:, live], marginal[live]), marginal[live]
-    decoder = conditional((encoder * mass[:, None] / marginal).T @ rows)
+    flow = encoder * mass[:, None]
+    decoder = conditional((flow / marginal).T @ rows)
     if not decoder.all():  # A product that underflowed would make some row's KL infinite.
         decoder[(decoder == 0) & (encoder.T @ (rows > 0) > 0)] = 1e-300
     equivocation = float(marginal @ entropy(decoder))
-    rate = max(float(entropy(marginal) - mass @ entropy(encoder)), 0.0) if len(live) > 1 else 0.0
-    relevance = min(max(float(entropy(mass @ rows)) - equivocation, 0.0), rate)
+    surprise = np.log2(np.maximum(encoder, 1e-300)) - np.log2(marginal)
+    rate = max(float(np.vdot(flow, surprise)), 0.0) if len(live) > 1 else 0.0
+    relevance = min(max(output_entropy / LN2 - equivocation, 0.0), rate)
     return Bottleneck(
         encoder=np.vstack([encoder, marginal])[table.group],
         decoder=decoder,

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from fewbits.arrays import Floats
+from fewbits.arrays import Floats, conditional
 from fewbits.compression.capped import exchange, few_codes
 from fewbits.compression.codebook import Codebook, can_reweigh, encode, refine
 from fewbits.compression.limits import check_codes
@@ -21,9 +21,11 @@ HARD_BETA = 1e7
 """Under a cap on the codes, the curve ends at this beta."""
 
 SAMPLED_ROWS = 1500
+SHORT_STEP = 0.8
 
-SEARCH_STEP = 0.97
-"""On a fine grid, missing codes are searched for each time that ``beta - 1`` falls this far."""
+COSTLY_SEARCH = 2e7
+SEARCH_STEP = 0.85
+"""Where rows^2 x outputs is costly, a fine grid searches only when ``beta - 1`` falls this far."""
 
 
 class Frontier:
@@ -72,21 +74,26 @@ class Frontier:
         if self.end_at(book.beta):
             return book
         rivals = [self.constant, *self.solved, *([] if self.cap else [self.finest])]
-        rival = min(rivals, key=lambda other: other.cost(book.beta))
+        costs = [other.rate + book.beta * other.distortion for other in rivals]
+        rival = rivals[costs.index(min(costs))]
         return self.settle(book.beta, rival.codes) if rival.beats(book) else book
 
     def anneal(self, betas: list[float]) -> Iterator[Codebook]:
-        """Solve falling betas. On a fine grid, only some of them search for missing codes."""
+        """Solve falling betas. On a fine grid of a large table, only some search for codes."""
         run: list[Codebook] = []  # The last beta that searched, and those since.
+        last: list[Codebook] = []
+        costly = len(self.table.rows) * self.table.rows.size > COSTLY_SEARCH
         for beta, following in zip(betas, [*betas[1:], 0.0], strict=True):
-            if run and following - 1 > SEARCH_STEP * (run[0].beta - 1):
-                run.append(refine(self.table, beta, run[-1].codes))
+            start = None if self.end_at(beta) else _extrapolate(last, beta)
+            if costly and run and following - 1 > SEARCH_STEP * (run[0].beta - 1):
+                run.append(refine(self.table, beta, run[-1].codes if start is None else start))
+                last = [*last[-1:], run[-1]]
                 continue
-            book = self.solve(beta, run[-1].codes if run[1:] else None)
+            book = self.solve(beta, start)
             skipped = self._catch_up(run[1:], book)
             self.solved += skipped
             yield from [*skipped, book]
-            run = [] if self.end_at(beta) else [book]
+            run, last = ([], []) if self.end_at(beta) else ([book], [*last[-1:], book])
 
     def _catch_up(self, skipped: list[Codebook], searched: Codebook) -> list[Codebook]:
         """Carry what a search found back up to the betas that did not search, while it gains."""
@@ -116,6 +123,19 @@ class Frontier:
         if self.cap:
             return self.finest.codes
         return _cold_start(self.table, beta)
+
+
+def _extrapolate(books: list[Codebook], beta: float) -> Floats | None:
+    """Continue each code's path through two solved betas to the next, if the steps are short."""
+    if len(books) < 2 or beta - 1 < SHORT_STEP * (books[0].beta - 1):
+        return None
+    before, last = books
+    old, new = np.sqrt(before.codes), np.sqrt(last.codes)
+    old = old[(new @ np.sqrt(conditional(before.codes)).T).argmax(axis=1)]
+    reach = min((last.beta - beta) / (before.beta - last.beta), 2.0)
+    # A code that has just merged, or is about to die, has no path to continue.
+    smooth = np.abs(np.log(last.codes.sum(axis=1) / (old**2).sum(axis=1))) < 0.2
+    return np.asarray(np.maximum(new + reach * smooth[:, None] * (new - old), new / 2) ** 2)
 
 
 def _cold_start(table: Statistic, beta: float) -> Floats:

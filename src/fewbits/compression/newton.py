@@ -7,13 +7,16 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.compression.elementary import exp
-from fewbits.compression.quadratic import nonnegative_step
+from fewbits.compression.step import newton_step, pool_hessian
 from fewbits.jit import simd_kernel
 
 LEAST_WEIGHT = 1e-20
 """Lighter inputs are solved as if they had this weight, so that the line search can see them."""
 
 MAX_STEPS = 300
+
+STALE = 0.15
+"""The Hessian is kept until some input's mixture has moved by this fraction."""
 
 
 @simd_kernel
@@ -46,8 +49,8 @@ def optimize_marginal(
     weights, ratio, pull = np.empty(inputs), np.empty(inputs), np.empty(outputs)
     for x in range(inputs):
         weights[x] = max(source[x], LEAST_WEIGHT) if source[x] > 0 else 0.0
-    _start(weights, affinity, marginal)
-    gap, rescalings = np.inf, 1
+    gap, rescalings = np.inf, 1 + min(_start(weights, affinity, marginal) // 8, 4)
+    hessian, known, drift = np.empty((0, 0)), np.empty(0, np.int64), np.inf
     for step in range(MAX_STEPS + 1):
         # Blahut-Arimoto steps on the support mend weights that are wrong by a large factor.
         for remaining in range(rescalings, -1, -1):
@@ -69,7 +72,11 @@ def optimize_marginal(
         if gap <= tol or step == MAX_STEPS:
             break
         pool = working_set(marginal, pull, 1 + 0.5 * tol)
-        rescalings = _newton_step(weights, affinity, marginal, mixture, pull, pool, tol)
+        if drift > STALE or not _same(pool, known):
+            hessian, known, drift = pool_hessian(weights, affinity, mixture, pool), pool, 0.0
+        moved = newton_step(weights, affinity, marginal, mixture, pull, pool, hessian, tol)
+        drift += moved
+        rescalings = 1 + min(len(pool) // 8, 4) if moved > 0.25 else 0
     return gap
 
 
@@ -85,7 +92,7 @@ def working_set(marginal: Floats, pull: Floats, threshold: float) -> Ints:
             used += 1
         elif pull[z] > threshold:
             wanted += 1
-    room, count = max(8, used), used
+    room, count = max(16, 2 * used), used
     for z in range(outputs):
         if marginal[z] > 0 or pull[z] <= threshold:
             continue
@@ -108,14 +115,14 @@ def working_set(marginal: Floats, pull: Floats, threshold: float) -> Ints:
 
 
 @simd_kernel
-def _start(weights: Floats, affinity: Floats, marginal: Floats) -> None:
-    """Keep a warm start that is sparse enough to be a solution; else take the best one output."""
+def _start(weights: Floats, affinity: Floats, marginal: Floats) -> int:
+    """Keep a warm start sparse enough to be a solution, else the best output. Returns its size."""
     outputs, inputs = affinity.shape
     used = 0
     for z in range(outputs):
         used += marginal[z] > 0
     if 0 < used <= 2 * inputs:
-        return
+        return used
     best, highest = 0, -1.0
     for z in range(outputs):
         marginal[z] = total = 0.0
@@ -124,6 +131,7 @@ def _start(weights: Floats, affinity: Floats, marginal: Floats) -> None:
         if total > highest:
             best, highest = z, total
     marginal[best] = 1.0
+    return 1
 
 
 @simd_kernel
@@ -157,60 +165,8 @@ def _mix(weights: Floats, affinity: Floats, marginal: Floats, mixture: Floats) -
 
 
 @simd_kernel
-def _newton_step(
-    weights: Floats,
-    affinity: Floats,
-    marginal: Floats,
-    mixture: Floats,
-    pull: Floats,
-    pool: Ints,
-    tol: float,
-) -> int:
-    """Move the weights of `pool`. Returns 1 if the mixture changed by a large factor, else 0."""
-    size, inputs = len(pool), len(weights)
-    scaled, change = np.empty((size, inputs)), np.empty(inputs)
-    gradient, point = np.empty(size), np.empty(size)
-    for x in range(inputs):
-        change[x] = np.sqrt(weights[x]) / (mixture[x] + 1e-300)
-    for k in range(size):
-        z = pool[k]
-        gradient[k], point[k] = 1 - pull[z], marginal[z]
-        for x in range(inputs):
-            scaled[k, x] = affinity[z, x] * change[x]
-    step = nonnegative_step(np.dot(scaled, scaled.T), gradient, point, 0.25 * tol)
-    descent = curvature = 0.0
-    for x in range(inputs):
-        change[x] = 0.0
-    for k in range(size):
-        z, amount = pool[k], step[k]
-        descent -= gradient[k] * amount
-        for x in range(inputs):
-            change[x] += amount * affinity[z, x]
-    large = 0
-    for x in range(inputs):
-        change[x] = change[x] / mixture[x] if weights[x] > 0 else 0.0
-        curvature += weights[x] * change[x] ** 2
-        large += abs(change[x]) > 0.25
-    length = _step_length(weights, change, max(descent, curvature))
-    for k in range(size):
-        marginal[pool[k]] = max(point[k] + length * step[k], 0.0)
-    return min(large, 1)
-
-
-@simd_kernel
-def _step_length(weights: Floats, change: Floats, descent: float) -> float:
-    """Backtrack on a bound for ``r - log(1 + r)``, which stays exact where the objective rounds.
-
-    An input that the step starves costs at most 50 times its weight, since `_mix` then feeds it.
-    """
-    length = 1.0
-    for _ in range(60):
-        loss = 0.0
-        for x in range(len(weights)):
-            relative = length * change[x]
-            bound = relative * relative / (2 * min(1.0, max(1 + relative, 1e-9)))
-            loss += weights[x] * (min(bound, 50.0) if relative < 0 else bound)
-        if loss <= 0.9 * length * descent:
-            break
-        length *= 0.75
-    return length
+def _same(first: Ints, second: Ints) -> bool:
+    same = len(first) == len(second)
+    for k in range(min(len(first), len(second))):
+        same &= first[k] == second[k]
+    return same

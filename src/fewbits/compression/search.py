@@ -68,8 +68,10 @@ def extend(table: Statistic, book: Codebook, decoders: Floats) -> Codebook:
 def _between(decoders: Floats) -> Floats:
     """Return the midpoint of each decoder and each of its nearest neighbours."""
     count, roots = len(decoders), np.sqrt(decoders)
-    nearest = np.argsort(-roots @ roots.T, axis=1)[:, 1 : NEIGHBOURS + 1]
+    most = min(NEIGHBOURS, count - 1)
+    nearest = np.argpartition(-roots @ roots.T, most, axis=1)[:, : most + 1]
     paired = np.zeros((count, count), bool)
     paired[np.arange(count)[:, None], nearest] = True
-    first, second = np.nonzero(np.triu(paired | paired.T))
+    first, second = np.nonzero(paired | paired.T)
+    first, second = first[first < second], second[first < second]
     return (decoders[first] + decoders[second]) / 2

@@ -62,6 +62,12 @@ class Statistic:
         return float(self.mass @ self.entropies)
 
     @cached_property
+    def exact(self) -> tuple[Floats, Floats, float]:
+        """The mass and rows as the user gave them, and H(Y) in nats."""
+        entropy = float(special.entr(self.joint.sum(axis=0)).sum())
+        return self.joint.sum(axis=1), conditional(self.joint), entropy
+
+    @cached_property
     def weighted(self) -> Floats:
         """The joint of `mass` and `rows`."""
         return self.rows * self.mass[:, None]
