@@ -34,6 +34,7 @@ def test_findings_come_back_exactly_and_text_stays_text():
     table = pd.DataFrame(
         {"=name": TEXTS, "x": numbers, "n": range(len(TEXTS)), "flag": numbers > 0}
     )
+    table["maybe"] = pd.array([None, *range(len(TEXTS) - 1)], dtype="Int64")
     tables = {"results": table, "none": table.iloc[:0], "alone": table[["x"]]}
     files = storage.encode(Findings(tables, {"a": numbers}, {"count": np.int64(3)}))
     back = storage.decode(files.__getitem__)

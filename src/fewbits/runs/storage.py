@@ -44,16 +44,20 @@ def _table_path(name: str) -> str:
 
 
 def _stored_type(column: "pd.Series[Any]") -> str:
-    types = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
-    stored = types.get(column.dtype.kind, "str")
-    return "float64" if stored != "str" and column.hasnans else stored
+    plain = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
+    nullable = plain | {"b": "boolean", "i": "Int64", "u": "Int64"}
+    return (plain if isinstance(column.dtype, np.dtype) else nullable).get(column.dtype.kind, "str")
 
 
 def _to_csv(table: pd.DataFrame) -> bytes:
     columns = {}
     for name, column in table.items():
         stored = _stored_type(column)
-        values = _map_text(column, _guard) if stored == "str" else column.to_numpy(dtype=stored)
+        values = (
+            _map_text(column, _guard)
+            if stored == "str"
+            else column.astype(pd.api.types.pandas_dtype(stored)).array
+        )
         columns[_guard(str(name))] = values
     # With this line ending, both a carriage return and a newline in a label get quoted.
     return pd.DataFrame(columns).to_csv(index=False, lineterminator="\r\n").encode()
@@ -68,7 +72,7 @@ def _from_csv(data: bytes, types: Mapping[str, str]) -> pd.DataFrame:
         names=list(types),
         dtype=dict(types),
         keep_default_na=False,
-        na_values={name: [""] for name, stored in types.items() if stored == "float64"},
+        na_values={name: [""] for name, stored in types.items() if stored != "str"},
         skip_blank_lines=False,
     )
     for name, stored in types.items():
