@@ -39,6 +39,7 @@ class Blasts(EnsembleAgent):
 
     state = (*EnsembleAgent.state, "guess")
     compresses = True
+    guess: float
 
     def __init__(
         self,

@@ -48,7 +48,7 @@ class Learning:
 
     def __repr__(self) -> str:
         (runs, steps), (mean, margin) = self.regret.shape, mean_and_margin(self.regret[:, -1])
-        interval = f" +- {margin:.2g}" if runs > 1 else ""
+        interval = f" +- {margin:.3g}" if runs > 1 else ""
         return f"{type(self).__name__}({runs:,} runs of {steps:,}, regret {mean:.4g}{interval})"
 
 

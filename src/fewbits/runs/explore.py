@@ -15,15 +15,9 @@ from fewbits.explore.checks import check_size
 from fewbits.report.findings import Findings
 from fewbits.runs.config import Config
 from fewbits.runs.execute import execute
+from fewbits.runs.explore_agents import AgentSpec, Learner
+from fewbits.runs.explore_problems import Bernoulli, Problem, ProblemSpec, Setting
 from fewbits.runs.explore_results import summarise
-from fewbits.runs.explore_specs import (
-    AgentSpec,
-    Bernoulli,
-    Learner,
-    Problem,
-    ProblemSpec,
-    Setting,
-)
 from fewbits.runs.folder import Run
 from fewbits.runs.sweep import Execution, Sweep
 

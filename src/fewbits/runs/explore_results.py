@@ -7,7 +7,8 @@ import numpy as np
 from fewbits import explore as agents
 from fewbits.arrays import Floats
 from fewbits.explore.simulation import mean_and_margin
-from fewbits.runs.explore_specs import Episodic, Learner, Problem, Setting
+from fewbits.runs.explore_agents import Learner
+from fewbits.runs.explore_problems import Episodic, Problem, Setting
 
 
 def summarise(
