@@ -25,7 +25,7 @@ class Checkpoint:
         self.path = Path(path)
         digest = hashlib.sha256()
         for leaf in jax.tree.leaves(identity):
-            digest.update(np.ascontiguousarray(leaf))
+            digest.update(np.asarray(leaf).tobytes())
         self._digest = digest.hexdigest()
         self._saved_at = time.monotonic()
 

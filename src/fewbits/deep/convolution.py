@@ -26,7 +26,7 @@ def on_cpu() -> bool:
 
 
 def compiler_options() -> dict[str, str]:
-    """Make XLA keep the barriers below. Loops fused across them run several times slower."""
+    """Make XLA keep the barriers of `_apart`, which it drops by default on a CPU."""
     return {"xla_disable_hlo_passes": "cse_barrier_expander"} if on_cpu() else {}
 
 
@@ -76,7 +76,9 @@ def _grid(tiles: Array) -> Array:
 
 
 def _apart(values: Array) -> Array:
-    return jax.lax.optimization_barrier(values)
+    """Keep XLA from fusing the loops on either side, which it would then fail to vectorise."""
+    apart: Array = jax.lax.optimization_barrier(values)  # type: ignore[no-untyped-call]
+    return apart
 
 
 @jax.custom_vjp
@@ -112,7 +114,8 @@ def _toom_cook(size: int) -> tuple[Floats, Floats, Floats]:
         finite = np.vander([0.0, 1.0, -1.0, 2.0][:size], terms, increasing=True)
         return np.vstack([finite, np.eye(terms)[-1]])
 
-    return np.linalg.inv(evaluation(size + 1)).T.round(12), evaluation(2), evaluation(size).T
+    interpolation = np.linalg.inv(evaluation(size + 1)).round(12).astype(float)
+    return interpolation.T, evaluation(2), evaluation(size).T
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0,))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from fewbits import transfer
 from fewbits.arrays import Floats, Seed, as_count, conditional
 from fewbits.compression import bottleneck, bottleneck_curve
-from fewbits.deep.gaussian import as_gaussians, gaussian_information
+from fewbits.deep.gaussian import as_gaussians, at_quantiles, gaussian_information
 from fewbits.deep.quantise import MAX_CODES, quantise
 from fewbits.deep.tabular import Policy, expert_joint
 from fewbits.errors import InputError
@@ -114,8 +114,8 @@ def diagnose(
     for level, network in enumerate(networks):
         means, scales = _codes(network, observations, f"encoders[{level}]")
         channel = quantise(means, scales, joint.sum(axis=1), codes, np.random.default_rng(seed))
-        table = dict(zip(observations, channel, strict=True))
-        channels.append(transfer.Encoder(table, policy=network.policy, beta=network.beta))
+        lookup = dict(zip(observations, channel, strict=True))
+        channels.append(transfer.Encoder(lookup, policy=network.policy, beta=network.beta))
         on_sources = means[: len(known)], scales[: len(known)], joint
         rows.append(_information(*on_sources, seed))
         points.append(_projection(*on_sources).assign(level=level))
@@ -153,9 +153,7 @@ def _projection(means: Floats, scales: Floats, joint: Floats) -> pd.DataFrame:
     weights = joint.sum(axis=1)
     centred = np.pad(means - weights @ means, ((0, 0), (0, 1)))  # So that there are two axes.
     axes = np.linalg.eigh((centred.T * weights) @ centred)[1][:, :-3:-1]
-    drawn = np.unique(
-        weights.cumsum()[:-1].searchsorted(np.arange(0.5, DRAWN_POINTS) / DRAWN_POINTS)
-    )
+    drawn = np.unique(at_quantiles(weights, DRAWN_POINTS, 0.5))
     place, noise = centred[drawn] @ axes, np.sqrt(scales[drawn] ** 2 @ axes[:-1] ** 2)
     frame = pd.DataFrame(np.hstack([place, noise]), columns=["x", "y", "x_scale", "y_scale"])
     return frame.assign(action=conditional(joint[drawn]).round(9).argmax(axis=1))

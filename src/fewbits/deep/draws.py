@@ -54,4 +54,4 @@ def _permutations(words: Array) -> Array:
     count = words.shape[-1]
     bits = count.bit_length()
     keyed = words << bits | jnp.arange(count, dtype=jnp.uint32)
-    return (jnp.sort(keyed, stable=False) % 2**bits).astype(jnp.int32)
+    return jnp.asarray(jnp.sort(keyed, stable=False) % 2**bits, jnp.int32)

@@ -18,11 +18,11 @@ class Experience(NamedTuple):
     """One row for each frame. A learner leaves out the columns that it does not need."""
 
     tiles: Array
-    action: Array | None = None
-    log_probability: Array | None = None
-    advantage: Array | None = None
-    target: Array | None = None
+    target: Array
     """The return to predict, or the expert's action probabilities."""
+    action: rooms.Array = None
+    log_probability: rooms.Array = None
+    advantage: rooms.Array = None
 
 
 class Demonstrations(NamedTuple):
@@ -59,7 +59,7 @@ def play_policy(
     discounts = settings.discount * ~played.ended
     returns = lambda_returns(played.reward, next_values, discounts, settings.trace_decay)
     chosen = of_action(jax.nn.log_softmax(played.logits), played.action)
-    rows = Experience(played.tiles, played.action, chosen, returns - played.value, returns)
+    rows = Experience(played.tiles, returns, played.action, chosen, returns - played.value)
     return episodes, played, _flatten(rows)
 
 
@@ -92,7 +92,7 @@ def play_values(
     rewards = jnp.where(played.solved, 1.0, played.ended * of_action(q, played.action))
     discounts = settings.q_discount * ~played.ended
     targets = lambda_returns(rewards, next_values, discounts, settings.q_trace_decay)
-    return episodes, played, _flatten(Experience(played.tiles, played.action, target=targets))
+    return episodes, played, _flatten(Experience(played.tiles, targets, played.action))
 
 
 def watch_expert(expert: Demonstrations, draws: Draws) -> Experience:
@@ -100,10 +100,10 @@ def watch_expert(expert: Demonstrations, draws: Draws) -> Experience:
     rows = jnp.searchsorted(
         expert.cumulative, draws.choices[..., 0].ravel() * expert.cumulative[-1]
     )
-    return Experience(expert.tiles[rows], target=expert.policy[rows])
+    return Experience(expert.tiles[rows], expert.policy[rows])
 
 
-def of_action(per_action: Array, action: Array | None) -> Array:
+def of_action(per_action: Array, action: Array) -> Array:
     """Pick each row's entry for the action taken."""
     return (per_action * jax.nn.one_hot(action, ACTIONS)).sum(axis=-1)
 

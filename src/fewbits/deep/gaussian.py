@@ -11,6 +11,7 @@ from scipy import special
 
 from fewbits.arrays import (
     Floats,
+    Ints,
     Seed,
     as_count,
     as_distribution,
@@ -35,7 +36,7 @@ class GaussianInformation:
 
     Attributes:
         rate: I(O;Z), by Monte Carlo over the exact mixture p(z).
-        rate_error: Its standard error.
+        rate_error: Its standard error, which ignores the gain from stratified sampling.
         rate_lower: A lower bound that needs no sampling.
         rate_upper: An upper bound that needs no sampling.
         variational_rate: E KL(p(z | o) || N(0, I)), the looser bound that training minimises.
@@ -69,7 +70,7 @@ def gaussian_information(
     """Measure I(O;Z) and I(Z;A), where Z given o is N(means[o], diag(scales[o]^2)).
 
     O ranges over the n rows given, so the rate is at most log2 n. If they are a sample of more
-    observations, the rate on all of those can be larger; `variational_rate` estimates a bound on it.
+    observations, the rate on all of those can be larger; `variational_rate` is then the guide.
 
     Args:
         means: (n, d).
@@ -94,10 +95,10 @@ def gaussian_information(
     upper = _upper_bound(centres, widths, weights)
     lower = min(_lower_bound(centres, widths, weights), upper)
     count = as_count(samples, "samples", low=2, high=10**8)
-    draws = _sample_gains(centres, widths, table, count, np.random.default_rng(rng))
-    rate_error, relevance_error = map(float, draws.std(axis=1, ddof=1) / math.sqrt(count))
-    rate = float(np.clip(draws[0].mean(), lower, upper))
-    relevance = float(min(draws[1].mean(), rate, measures.mutual_information(table)))
+    lost = _sample_losses(centres, widths, table, count, np.random.default_rng(rng))
+    rate_error, relevance_error = map(float, lost.std(axis=1, ddof=1) / math.sqrt(count))
+    rate = float(np.clip(measures.entropy(weights) - lost[0].mean(), lower, upper))
+    relevance = float(np.clip(measures.mutual_information(table) - lost[1].mean(), 0, rate))
     bounds = lower, upper, float(variational / LN2)
     return GaussianInformation(
         rate, rate_error, *bounds, relevance, relevance_error, rate - relevance
@@ -122,25 +123,33 @@ def standard_units(means: Floats, scales: Floats, weights: Floats) -> tuple[Floa
     return shift, np.where(spread > 0, spread, 1.0)
 
 
-def _sample_gains(
+def at_quantiles(weights: Floats, count: int, offset: float) -> Ints:
+    """Indices at evenly spaced quantiles, which give each weight its share of `count`."""
+    return weights.cumsum()[:-1].searchsorted((np.arange(count) + offset) / count)
+
+
+def _sample_losses(
     means: Floats, scales: Floats, joint: Floats, count: int, rng: np.random.Generator
 ) -> Floats:
-    """(2, count): how far each sampled code moves the beliefs about observation and action."""
+    """(2, count): H(O | z) and I(O;A | z) at sampled codes z.
+
+    These are what the code loses. They do not vary when it keeps everything or nothing.
+    """
     weights, policy = joint.sum(axis=1), conditional(joint)
-    density, gains = _log_density(means, scales), np.empty((2, count))
-    # Evenly spaced quantiles give each observation its share of the samples.
-    quantiles = (np.arange(count) + rng.random()) / count
-    origins = weights.cumsum()[:-1].searchsorted(quantiles)
+    density, losses = _log_density(means, scales), np.empty((2, count))
+    density[-1] += np.log(weights)
+    action_entropies = measures.entropy(policy)
+    origins = at_quantiles(weights, count, rng.random())
     for block in _blocks(count, len(means)):
-        mean, scale = means[origins[block]], scales[origins[block]]
-        codes = mean + scale * rng.standard_normal(mean.shape)
+        codes = rng.normal(means[origins[block]], scales[origins[block]])
         logits = _moments(codes, 0.0) @ density
-        logits -= logits.max(axis=1, keepdims=True)
-        odds = weights * np.exp(np.maximum(logits, -600))
+        logits = np.maximum(logits - logits.max(axis=1, keepdims=True), -600)
+        odds = np.exp(logits)
         evidence = odds.sum(axis=1)
-        gains[0, block] = (np.einsum("zo,zo->z", odds, logits) / evidence - np.log(evidence)) / LN2
-        gains[1, block] = measures.kl_divergence(conditional(odds @ policy), joint.sum(axis=0))
-    return gains
+        losses[0, block] = (np.log(evidence) - np.einsum("zo,zo->z", odds, logits) / evidence) / LN2
+        blurred = measures.entropy(conditional(odds @ policy))
+        losses[1, block] = blurred - odds @ action_entropies / evidence
+    return losses
 
 
 def _upper_bound(means: Floats, scales: Floats, weights: Floats) -> float:

@@ -98,7 +98,7 @@ def _draw(attempts: int, rooms: int, rng: np.random.Generator) -> Levels:
         ends = corners + sizes
         fits &= ((ends[:, 0] < corners[:, 2]) | (ends[:, 2] < corners[:, 0])).any(axis=1)
     shift = rng.integers(-low[fits], SIDE - high[fits])[:, None]
-    floors = np.concatenate([corners[fits] + shift, sizes[fits]], axis=-1).astype(np.int32)
+    floors = np.concatenate([corners[fits] + shift, sizes[fits]], axis=-1)
     return _with_random_goal(_build(floors, (doors[fits] + shift) @ [SIDE, 1], rng), rng)
 
 
@@ -126,9 +126,9 @@ def _build(floors: Ints, door_cells: Ints, rng: np.random.Generator) -> Levels:
         1
     )
     np.put_along_axis(tiles, door_cells, CLOSED_DOOR + colours[:, :door_count] % COLOURS, axis=1)
-    doors = np.full((count, 2), -1, dtype=np.int32)
+    doors = np.full((count, 2), -1)
     doors[:, :door_count] = door_cells
-    return Levels(tiles, np.zeros(count, np.int32), doors, floors[:, 0], floors[:, -1])
+    return Levels(tiles, np.zeros(count, int), doors, floors[:, 0], floors[:, -1])
 
 
 def _covers(floor: Ints, margin: int) -> Bools:

@@ -48,8 +48,9 @@ class Settings:
     """If set, beta tunes itself until the penalised quantity is this many bits."""
 
     def __post_init__(self) -> None:
-        for name in ("envs", "steps", "epochs", "batch", "exploration_frames"):
+        for name in ("envs", "steps", "batch", "exploration_frames"):
             as_count(getattr(self, name), name)
+        as_count(self.epochs, "epochs", high=256)
         as_count(self.code_size, "code_size", high=1024)
         as_count(self.rollout, "envs * steps", high=MAX_ROLLOUT)
         for name in ("discount", "trace_decay", "q_trace_decay", "clip"):

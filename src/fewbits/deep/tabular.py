@@ -67,7 +67,7 @@ def enumerate_states(levels: Levels) -> States:
         moved, solved = rooms.move(levels, pose, np.arange(ACTIONS))
         return np.where(solved, AT_GOAL, np.ravel_multi_index(moved, shape))
 
-    first = frontier = np.ravel_multi_index(starts, shape)
+    first = frontier = np.asarray(np.ravel_multi_index(starts, shape))
     reached = np.zeros(np.prod(shape), dtype=bool)
     while len(frontier):
         reached[frontier] = True

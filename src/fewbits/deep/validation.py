@@ -14,6 +14,8 @@ from fewbits.transfer.table import LEAST_SOURCE_SCORE
 
 HELD, REVERSED, NOT_SHOWN, UNTESTED = "held", "reversed", "not shown", "untested"
 NOISE_CONTROL = "control"
+BEATS = "a bottleneck beats "
+RANGES = {"AUC": (0.0, 1.0), "Spearman": (-1.0, 1.0)}
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ def use_cases(table: pd.DataFrame) -> pd.DataFrame:
         sides = [mean.count < 2, mean.low > claim.chance, mean.high < claim.chance]
         verdict = str(np.select(sides, [UNTESTED, HELD, REVERSED], NOT_SHOWN))
         labels = claim.use_case, claim.text, claim.statistic, claim.chance
-        found.append((*labels, mean.value, mean.low, mean.high, mean.count, verdict))
+        interval = np.clip([mean.low, mean.high], *RANGES.get(claim.statistic, (-np.inf, np.inf)))
+        found.append((*labels, mean.value, *interval, mean.count, verdict))
     columns = "use_case claim statistic chance value low high seeds verdict"
     return pd.DataFrame(found, columns=columns.split())
 
@@ -73,7 +76,7 @@ def _claims() -> list[_Claim]:
     ]
     controls = {"uncompressed_score": "no bottleneck", "noise_score": "matched noise"}
     return claims + [
-        _Claim(NOISE_CONTROL, f"a bottleneck beats {text}", "score gain", 0, partial(_gain, name))
+        _Claim(NOISE_CONTROL, BEATS + text, "score gain", 0, partial(_gain, name))
         for name, text in controls.items()
     ]
 

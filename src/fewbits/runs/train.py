@@ -14,8 +14,8 @@ from pydantic import Field, model_validator
 
 from fewbits import deep, extras
 from fewbits.deep.evaluation import evaluate
-from fewbits.deep.quantise import MAX_CODES
 from fewbits.deep.levels import MAX_LEVELS
+from fewbits.deep.quantise import MAX_CODES
 from fewbits.deep.settings import (
     DEFAULT_BETA,
     DEFAULT_FRAMES,
@@ -169,12 +169,12 @@ def _train(config: TrainConfig, lesson: _Lesson) -> Findings:
         checkpoint=lesson.checkpoint,
         progress=lesson.progress,
     )
-    history = [
-        _labelled(agent.history.rename(columns={"beta": "current_beta"}), network=index, **labels)
-        for agent, (index, labels) in zip(trained, networks.to_dict("index").items(), strict=True)
-    ]
+    logs = {index: agent.history for index, agent in zip(networks.index, trained, strict=True)}
+    history = pd.concat(logs).droplevel(1).rename(columns={"beta": "current_beta"})
     weights = np.stack([agent.weights() for agent in trained])
-    return Findings({"history": pd.concat(history)}, {"weights": weights})
+    return Findings(
+        {"history": networks.join(history).reset_index(names="network")}, {"weights": weights}
+    )
 
 
 def _exam(networks: pd.DataFrame, own: pd.DataFrame, weights: Weights) -> _Exam:

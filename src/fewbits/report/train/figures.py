@@ -12,7 +12,6 @@ from fewbits.transfer.intervals import mean_of
 
 ACTION_NAMES = ("left", "right", "forward", "pick up", "drop", "toggle", "done")
 HISTORY_POINTS = 100
-BESIDE = {"loc": "upper left", "bbox_to_anchor": (1.0, 1.0)}
 
 
 @styled
@@ -29,7 +28,7 @@ def plot_history(
         ax.plot(kept / 1e6, spread["mean"], color=shade, label=label, marker="o" * (len(kept) < 2))
     ax.set(xlabel="frames, millions", ylabel=plain(column.replace("_", " ")))
     if legend:
-        ax.legend(**BESIDE)
+        _legend_beside(ax)
     return ax
 
 
@@ -49,9 +48,7 @@ def plot_success(results: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.hlines(uniform, places - 0.45, places + 0.45, INK, ":", label="random actions")
     ax.set_xticks(places, [plain(family).replace("-", "\n") for family in families])
     ax.set(ylabel="chance of reaching the goal", ylim=(0, 1.02))
-    handles, labels = ax.get_legend_handles_labels()
-    unique = dict(zip(labels, handles, strict=True))
-    ax.legend(unique.values(), unique.keys(), **BESIDE)
+    _legend_beside(ax)
     return ax
 
 
@@ -79,7 +76,7 @@ def plot_information_plane(
     ax.set_xticks(ticks, [str(tick) for tick in ticks])
     ax.set(xlabel="rate I(O;Z), bits (logarithmic above 2)", ylabel="relevance I(Z;A), bits")
     ax.set_xlim(0, right)
-    ax.legend(**BESIDE)
+    _legend_beside(ax)
     return ax
 
 
@@ -97,7 +94,7 @@ def plot_latent(
     if width > 0:
         ax.add_patch(Ellipse((0, 0), width, height, fill=False, color=INK, label="noise, 1 s.d."))
     ax.set(xlabel="first principal axis", ylabel="second principal axis")
-    ax.legend(**BESIDE)
+    _legend_beside(ax)
     return ax
 
 
@@ -127,3 +124,8 @@ def by_family(results: pd.DataFrame) -> pd.DataFrame:
         return table.assign(low=groups["success_low"].mean(), high=groups["success_high"].mean())
     means = [mean_of(rows["success"]) for _, rows in groups]
     return table.assign(low=[max(m.low, 0) for m in means], high=[min(m.high, 1) for m in means])
+
+
+def _legend_beside(ax: Axes) -> None:
+    handles = {label: handle for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
+    ax.legend(handles.values(), handles.keys(), loc="upper left", bbox_to_anchor=(1.0, 1.0))

@@ -1,13 +1,15 @@
 """The page of a training run: did the networks learn, did they transfer, and why."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fewbits.deep.validation import HELD, NOISE_CONTROL, NOT_SHOWN, REVERSED, UNTESTED
+from fewbits.deep.validation import BEATS, HELD, NOISE_CONTROL, NOT_SHOWN, REVERSED, UNTESTED
 from fewbits.report.findings import Findings
 from fewbits.report.page import Block, Chart, Page, Section, Slider, Table
 from fewbits.report.style import panels
@@ -50,13 +52,13 @@ def _answer(findings: Findings) -> Iterator[str]:
     kinds = [rows for _, _, rows in variants(findings.results)]
     best = max(kinds, key=lambda rows: rows["training_success"].mean())
     table, frames = by_family(best), findings.tables["history"]["frames"].max()
-    unseen = table.loc["one-room"]
+    unseen = table.to_dict("index")["one-room"]
     solved = Estimate(unseen["success"], unseen["low"], unseen["high"], len(best))
     chosen = f", the best of {len(kinds)} settings on the training levels," * (len(kinds) > 1)
     others = [f"{family} {share:.1%}" for family, share in table["success"][1:].items()]
     yield (
-        f"After {frames:,} frames, the agent ({name_of(best)}){chosen} solves {solved:.1%} of unseen "
-        f"one-room levels; random actions solve {unseen['uniform_success']:.1%}. "
+        f"After {frames:,} frames, the agent ({name_of(best)}){chosen} solves {solved:.2%} of "
+        f"unseen one-room levels; random actions solve {unseen['uniform_success']:.1%}. "
         f"On the other families: {listed(others)}."
     )
     networks = findings.tables["networks"]
@@ -93,7 +95,8 @@ def _verdicts(claims: pd.DataFrame) -> Iterator[str]:
 
 def _control(claim: pd.Series) -> str:
     gain = Estimate(*claim[["value", "low", "high", "seeds"]])
-    return f"That {claim['claim']} {OUTCOMES[claim['verdict']]}: the score changes by {gain:+.3f}."
+    rival = claim["claim"].removeprefix(BEATS)
+    return f"Against {rival}, a bottleneck changes the mean target score by {gain:+.3f}."
 
 
 def _transfer(findings: Findings) -> Section:
@@ -145,10 +148,7 @@ def _codes(findings: Findings) -> Section:
         "Each network's code on the sources, beside the best that any encoder can do. The line from "
         "a network to its tick is what the variational bound gives away."
     )
-    frames = [
-        (name, _figure(lambda ax, rows=rows: plot_latent(rows, ax)))  # type: ignore[misc]
-        for _, name, rows in list(variants(latent[latent["seed"] == 0]))[:MAX_DRAWN]
-    ]
+    frames = _frames(latent, plot_latent)
     columns = ["rate_lower", "rate", "rate_upper", "variational_rate", "relevance", "optimal_rate"]
     means = {name: rows[columns].mean() for _, name, rows in variants(networks)}
     return Section(
@@ -163,20 +163,25 @@ def _codes(findings: Findings) -> Section:
 
 def _use_cases(findings: Findings) -> Section:
     table, claims = findings.tables["transfer"], findings.tables["use_cases"]
-    learned = table[(table["seed"] == 0) & (table["source_score"] >= LEAST_SOURCE_SCORE)]
+    learned = table[table["source_score"] >= LEAST_SOURCE_SCORE]
     caption = (
         "A claim has held if its 95% interval over seeds lies above chance. A target counts as a "
         "transfer if the network keeps 90% of its score on the sources."
     )
     blocks: list[Block] = [Table(claims, caption)]
-    frames = [
-        (name, _figure(lambda ax, rows=rows: plot_envelope(rows, rows["level"].iloc[0], ax)))  # type: ignore[misc]
-        for _, name, rows in list(variants(learned))[:MAX_DRAWN]
-    ]
+    frames = _frames(learned, lambda rows, ax: plot_envelope(rows, rows["level"].iloc[0], ax))
     if frames:
         caption = "The first seed's envelope, fitted on half of the targets, over the other half."
         blocks.append(Slider("envelope", "Network", frames, caption))
     return Section("The paper's use cases", blocks)
+
+
+def _frames(
+    table: pd.DataFrame, plot: Callable[[pd.DataFrame, Axes], object]
+) -> list[tuple[str, Figure]]:
+    """A figure for each of the first seed's networks."""
+    drawn = islice(variants(table[table["seed"] == 0]), MAX_DRAWN)
+    return [(name, _figure(partial(plot, rows))) for _, name, rows in drawn]
 
 
 def _figure(plot: Callable[[Axes], object]) -> Figure:
