@@ -7,6 +7,7 @@ and a code that dies goes to an ordinary minimum at 0.
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.compression.elementary import Count
 from fewbits.compression.sweep import sweep
 from fewbits.jit import simd_kernel
 
@@ -113,7 +114,7 @@ def _direction(
     moves: Floats,
     changes: Floats,
     curvatures: Floats,
-    pairs: int,
+    pairs: Count,
     outputs: int,
     beta: float,
     direction: Floats,

@@ -7,6 +7,9 @@ import numpy as np
 from fewbits.arrays import Floats
 from fewbits.jit import simd_kernel
 
+Count = np.int64
+"""A counter that starts as a plain 0 would have numba compile its callees twice."""
+
 CUTOFF = -92.0
 """Below this, `exp` is exactly 0 (not 1e-40), which keeps denormals out of later products."""
 

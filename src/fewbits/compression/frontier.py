@@ -11,7 +11,7 @@ from fewbits.arrays import Floats, conditional
 from fewbits.compression.capped import exchange, few_codes
 from fewbits.compression.codebook import Codebook, can_reweigh, encode, refine
 from fewbits.compression.limits import check_codes
-from fewbits.compression.search import complete, cover
+from fewbits.compression.search import complete, cover, glance
 from fewbits.compression.statistic import Statistic
 
 LOSSLESS_BETA = 1e12
@@ -25,7 +25,7 @@ SHORT_STEP = 0.8
 
 COSTLY_SEARCH = 2e7
 SEARCH_STEP = 0.85
-"""Where rows^2 x outputs is costly, a fine grid searches only when ``beta - 1`` falls this far."""
+"""Where rows^2 x outputs is costly, a full search waits until ``beta - 1`` falls this far."""
 
 
 class Frontier:
@@ -79,14 +79,15 @@ class Frontier:
         return self.settle(book.beta, rival.codes) if rival.beats(book) else book
 
     def anneal(self, betas: list[float]) -> Iterator[Codebook]:
-        """Solve falling betas. On a fine grid of a large table, only some search for codes."""
+        """Solve falling betas. On a fine grid of a large table, only some search in full."""
         run: list[Codebook] = []  # The last beta that searched, and those since.
         last: list[Codebook] = []
-        costly = len(self.table.rows) * self.table.rows.size > COSTLY_SEARCH
+        costly = not self.cap and len(self.table.rows) * self.table.rows.size > COSTLY_SEARCH
         for beta, following in zip(betas, [*betas[1:], 0.0], strict=True):
             start = None if self.end_at(beta) else _extrapolate(last, beta)
             if costly and run and following - 1 > SEARCH_STEP * (run[0].beta - 1):
-                run.append(refine(self.table, beta, run[-1].codes if start is None else start))
+                book = refine(self.table, beta, run[-1].codes if start is None else start)
+                run.append(glance(self.table, book))
                 last = [*last[-1:], run[-1]]
                 continue
             book = self.solve(beta, start)

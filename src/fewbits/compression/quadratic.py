@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.compression.elementary import Count
 from fewbits.jit import simd_kernel
 
 RIDGE = 1e-12
@@ -38,7 +39,7 @@ def nonnegative_step(hessian: Floats, gradient: Floats, point: Floats, tol: floa
         for k in range(count):
             room = max(point[free[k]] + step[free[k]], 0.0)
             if room + length * move[k] < 0:
-                length, blocking = -room / move[k], k
+                length, blocking = -room / move[k], np.int64(k)
         for k in range(count):
             step[free[k]] += length * move[k]
             slope[free[k]] *= 1 - length
@@ -68,7 +69,7 @@ def nonnegative_step(hessian: Floats, gradient: Floats, point: Floats, tol: floa
 
 
 @simd_kernel
-def _append(factor: Floats, hessian: Floats, free: Ints, count: int, column: Floats) -> None:
+def _append(factor: Floats, hessian: Floats, free: Ints, count: Count, column: Floats) -> None:
     """Extend the upper-triangular factor by the entry ``free[count]``."""
     new = free[count]
     for k in range(count):
@@ -82,7 +83,7 @@ def _append(factor: Floats, hessian: Floats, free: Ints, count: int, column: Flo
 
 
 @simd_kernel
-def _remove(factor: Floats, free: Ints, count: int, position: int) -> None:
+def _remove(factor: Floats, free: Ints, count: Count, position: Count) -> None:
     """Delete a column of the factor, and make it triangular again with Givens rotations."""
     last = np.uint64(count - 1)
     for row in range(count):
@@ -100,7 +101,7 @@ def _remove(factor: Floats, free: Ints, count: int, position: int) -> None:
 
 # Unsigned indices cannot wrap around, which lets these loops vectorise.
 @simd_kernel
-def _solve_lower(factor: Floats, count: int, vector: Floats) -> None:
+def _solve_lower(factor: Floats, count: Count, vector: Floats) -> None:
     for row in range(count):
         value = vector[row] / factor[row, row]
         vector[row] = value
@@ -109,7 +110,7 @@ def _solve_lower(factor: Floats, count: int, vector: Floats) -> None:
 
 
 @simd_kernel
-def _solve_upper(factor: Floats, count: int, vector: Floats) -> None:
+def _solve_upper(factor: Floats, count: Count, vector: Floats) -> None:
     for row in range(count - 1, -1, -1):
         total = vector[row]
         for k in range(np.uint64(row + 1), np.uint64(count)):

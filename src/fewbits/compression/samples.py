@@ -56,4 +56,4 @@ def _encode(samples: Iterable[Hashable], name: str) -> "tuple[Ints, pd.Index]":
         raise InputError(f"{name} is empty; give at least one sample")
     if codes.min() < 0:
         raise InputError(f"{name}[{codes.argmin()}] is missing; drop that pair, or give it a label")
-    return codes.astype(np.int64), labels
+    return codes.astype(np.int64), pd.Index(labels, tupleize_cols=False)

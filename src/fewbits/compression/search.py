@@ -16,6 +16,7 @@ SPACING = 1.0
 """The ``beta * KL`` between starting points. Peaks of the pull are further apart than this."""
 
 MAX_SEEDS = 400
+FEW_CODES = 32
 NEIGHBOURS = 3
 MAX_ROUNDS = 30
 WORTH_ADDING = 1e-6
@@ -35,6 +36,14 @@ def complete(table: Statistic, book: Codebook) -> Codebook:
         if not book.beats(before):
             break
     return book
+
+
+def glance(table: Statistic, book: Codebook) -> Codebook:
+    """Search once, and only in the gaps between codes, if they are few: a cheap `complete`."""
+    if len(book.codes) > FEW_CODES:
+        return book
+    found = climb(table, book, np.vstack([table.output, _between(conditional(book.codes))]))
+    return extend(table, book, found) if len(found) else book
 
 
 def missing(table: Statistic, book: Codebook) -> Floats:

@@ -163,7 +163,7 @@ def _numbered(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _knee(rates: "pd.Series[float]", enough: "pd.Series[bool]") -> int:
-    return int(rates[enough].idxmin() if enough.any() else rates.idxmax())
+    return int(rates.where(enough).argmin() if enough.any() else rates.argmax())
 
 
 def _per_level(name: str, matrices: list[Floats], knee: int) -> dict[str, NDArray[Any]]:

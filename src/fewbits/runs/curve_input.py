@@ -143,7 +143,7 @@ def _samples(table: Table, config: TableConfig) -> Problem:
     return Problem(
         counts.to_numpy(dtype=float),
         [inputs.names[code] for code in counts.index],
-        [outputs.names[code] for code in counts.columns],
+        [outputs.names[code] for code in counts.columns.to_numpy()],
         f"Read {table.name} as {len(table):,} {pairs} of X = {x!r} ({counts.shape[0]:,} values) "
         f"and Y = {y!r} ({counts.shape[1]:,} values).",
     )
