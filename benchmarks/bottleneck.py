@@ -3,11 +3,10 @@
 Random joints are Dirichlet draws; "sparse" ones have half their cells at 0. embo 1.1 runs with its
 defaults (3 restarts, one process) at the same betas. The colour joint is the 330 x 330 table of
 Zaslavsky et al. (2018), on their 1,501 betas. Its baseline is annealed Blahut-Arimoto in NumPy,
-timed on one step of the grid at 6 evenly spaced places, from its own solution at the step before,
-and scaled to the whole grid. It stops when eight steps gain under 3e-8 nats, as we do, and in a
-second run under 1e-9, since it crawls and so ends further from the optimum. The run checks that our
-objective is never worse than embo's or the published curve's by 1e-9 bits, nor than the baseline's
-by 1e-7.
+timed on one step of the grid at 15 evenly spaced places, from its own solution at the step before,
+and scaled to the whole grid. It stops as we do, when eight steps gain under 3e-8 nats, which leaves
+it further from the optimum. The run checks that our objective is never worse than embo's or the
+published curve's by 1e-9 bits, nor than the baseline's by 1e-7.
 """
 
 from functools import partial
@@ -22,7 +21,7 @@ from benchmarks.scaling import growth
 from fewbits import compression
 
 COLOUR = SHARED_DATA / "colour"
-PLACES = 6
+PLACES = 15
 
 
 def measure():
@@ -39,7 +38,7 @@ def measure():
         partial(compression.bottleneck, beta=10.0),
     )
     if COLOUR.is_dir():
-        yield from _colour()
+        yield _colour()
 
 
 def random_joint(rows, columns, seed=0, concentration=1.0, zeros=0.0):
@@ -88,22 +87,19 @@ def _colour():
     objectives = _objectives(points)
     excess = (published["complexity"] - betas * published["accuracy"]).to_numpy() - objectives
     assert excess.min() > -1e-9
-    name = f"Colour naming, {len(betas):,} betas"
-    for tol, rule, speedup in (
-        (3e-8, "stopping as we do", None),
-        (1e-9, "nearer our accuracy", 20),
-    ):
-        theirs, behind = _annealed(joint, betas, objectives, tol)
-        note = f"its objective is up to {behind:.0e} bits higher; the published, {excess.max():.0e}"
-        yield Row(name, ours, f"Blahut-Arimoto, {rule}", theirs, speedup, note=note)
+    theirs, behind = _annealed(joint, betas, objectives)
+    note = f"its objective is up to {behind:.0e} bits higher; the published, {excess.max():.0e}"
+    return Row(
+        f"Colour naming, {len(betas):,} betas", ours, "Blahut-Arimoto", theirs, 20, note=note
+    )
 
 
-def _annealed(joint, betas, objectives, tol):
+def _annealed(joint, betas, objectives):
     """Return the seconds for the whole grid, and the most by which it trails `objectives`."""
     encoder, seconds, behind = np.eye(len(joint)), 0.0, []
     for n in ((np.arange(PLACES) + 0.5) * len(betas) / PLACES).astype(int):
         encoder, _ = bottleneck_iteration(joint, betas[n - 1], encoder, 3e-8)
-        step = partial(bottleneck_iteration, joint, betas[n], encoder, tol)
+        step = partial(bottleneck_iteration, joint, betas[n], encoder, 3e-8)
         took, (encoder, objective) = timed(step, warm_up=False, repeats=1)
         seconds += took * len(betas) / PLACES
         behind.append(objective - objectives[n])

@@ -15,7 +15,10 @@ from fewbits.compression.statistic import Statistic
 SPACING = 1.0
 """The ``beta * KL`` between starting points. Peaks of the pull are further apart than this."""
 
-MAX_SEEDS = 400
+FEWEST_SEEDS, MOST_SEEDS = 60, 400
+SEED_WORK = 1_000_000
+"""Between those limits, the seeds taken from the rows times the number of rows."""
+
 FEW_CODES = 32
 NEIGHBOURS = 3
 MAX_ROUNDS = 30
@@ -49,7 +52,8 @@ def glance(table: Statistic, book: Codebook) -> Codebook:
 def missing(table: Statistic, book: Codebook) -> Floats:
     """Climb from the rows, their mean, and the gaps between codes. Return the peaks above 1."""
     rows = conditional(cover(table, book.beta))
-    rows = rows[:: 1 + len(rows) // (MAX_SEEDS + 2 * len(book.codes))]
+    most = min(max(SEED_WORK // len(table.rows), FEWEST_SEEDS), MOST_SEEDS) + 2 * len(book.codes)
+    rows = rows[:: 1 + len(rows) // most]
     # A decoder with a zero cannot leave that face of the simplex, so start inside it too.
     blur = min(0.1, 0.3 / book.beta)
     on_face = rows[(rows < 1e-3 * blur * table.output).any(axis=1)]

@@ -9,12 +9,13 @@ from fewbits.arrays import Floats
 from fewbits.compression import bracket
 from fewbits.compression.bracket import RATE
 from fewbits.compression.codebook import Codebook, encode, place
-from fewbits.compression.frontier import HARD_BETA, Frontier
+from fewbits.compression.frontier import HARD_BETA, SAMPLED_ROWS, Frontier
 from fewbits.compression.statistic import Statistic
 from fewbits.errors import ConvergenceError
 
-MAX_SEARCHES = 100
+MAX_SEARCHES = 200
 SMALL_MISS = 5e-4
+CREEP = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,10 @@ def meet(frontier: Frontier, target: Target, earlier: Sequence[Codebook]) -> Lev
         nearest = min(ends, key=lambda book: abs(miss(book)))
         if level := _tilt(frontier, nearest, target) or _straight(frontier, ends, points, target):
             return level
-        book = frontier.solve(bracket.next_beta(points, target.column, target.value, 1.0))
+        beta = bracket.next_beta(points, target.column, target.value, 1.0)
+        if ends[1] is frontier.finest and len(frontier.table.rows) > SAMPLED_ROWS:
+            beta = min(beta, CREEP * ends[0].beta)  # An overshoot could need thousands of codes.
+        book = frontier.solve(beta)
         ends[bracket.record(points, _point(book), target.column, target.value)] = book
     raise ConvergenceError(
         f"the bottleneck stopped {abs(miss(nearest)):.2g} nats from its target; give a beta instead"

@@ -26,7 +26,7 @@ KNEE = 0.9
 """The level shown first is the cheapest that gains this share of what there is to gain."""
 
 DEFAULT_WORK = 1e6
-"""Default levels stop where rows x codes would pass this, taking 4 codes to each 2^rate."""
+"""Default levels stop where rows x codes would pass this, taking 8 codes to each 2^rate."""
 
 QUICK_EFFORT = 1.5e8
 """Unless proofs are asked for, each gets this effort, and only with up to 4 outputs."""
@@ -94,9 +94,10 @@ def _bottleneck(problem: Problem, config: CurveConfig, progress: Progress) -> Fi
     arrays = _per_level("encoder", [point.encoder for point in points], knee)
     arrays |= _per_level("decoder", [point.decoder for point in points], knee)
     arrays["source"] = joint.sum(axis=1)
+    split_tol = 1e-3 if 10 * joint.size <= MAX_TREE_CELLS else 0.1
     if joint.size <= MAX_TREE_CELLS:
         progress("Locating the splits", 0, 1)
-        tree = compression.split_tree(joint)
+        tree = compression.split_tree(joint, tol=split_tol)
         tables["splits"] = tree.to_frame().assign(
             typical_y=[problem.columns[branch.decoder.argmax()] for branch in tree.branches]
         )
@@ -110,6 +111,7 @@ def _bottleneck(problem: Problem, config: CurveConfig, progress: Progress) -> Fi
         "entropy": float(entropy(joint.sum(axis=1))),
         "cut_short": bool(asked and not config.asked),
         "max_codes": config.max_codes,
+        "split_tol": split_tol,
     }
     return Findings(tables, arrays, facts)
 
@@ -119,7 +121,7 @@ def _affordable_rates(joint: Floats, config: CurveConfig) -> dict[str, Any]:
     rows = compression.distinct_rows(joint)
     if rows * min(rows, config.max_codes or rows) <= DEFAULT_WORK:
         return {}
-    top = max(2, math.floor(math.log2(DEFAULT_WORK / rows / 4)))
+    top = max(2, math.floor(math.log2(DEFAULT_WORK / rows / 8)))
     return {"rates": np.linspace(0, top, config.levels)}
 
 

@@ -158,7 +158,7 @@ def _joint(table: Table, config: TableConfig) -> Problem:
             f"{table.where(row, column + (matrix.rows is not None))} is negative; give counts or "
             "probabilities, or add --read-as distortion"
         )
-    reading = f"Read {table.name} as a joint table of {rows:,} rows (X) by {columns:,} columns (Y)."
+    reading = f"Read {table.name} as a {rows:,} x {columns:,} joint table, with X in the rows."
     return Problem(values, _names(matrix.rows, rows), _names(matrix.columns, columns), reading)
 
 

@@ -53,7 +53,7 @@ def _proof(gaps: "pd.Series[float]", *, capped: bool) -> str:
     bound = f"proved to lie within {max(proved.max(), NOTHING):.2g} bits of {optimum}"
     if not rest:
         return f"Every level is {bound}."
-    unproved = "the best found, with no proof; --certify tries longer, for up to 8 outputs"
+    unproved = "the best that a search found, with no proof of a global optimum"
     if proved.empty:
         return f"The levels are {unproved}."
     return f"{len(proved)} of {len(gaps)} levels are {bound}. The rest are {unproved}."
@@ -102,6 +102,7 @@ def _splits(findings: Findings) -> Section:
         "The first codes to appear as beta grows, each marked with its critical beta. On the right "
         "are its likeliest Y and its share of the mass. A cross marks a code that vanishes."
     )
+    caption += f" Each is placed to {100 * findings.facts['split_tol']:g}% of beta - 1."
     if findings.facts["max_codes"]:
         caption += " The tree has no cap on its codes."
     return Section(heading, [Chart("splits", figure, caption)])
