@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Estimate:
     """A value and its 95% interval, from `count` targets. What cannot be estimated is NaN."""
 
@@ -16,6 +16,9 @@ class Estimate:
     low: float
     high: float
     count: int
+
+    def __repr__(self) -> str:
+        return f"Estimate({self.value:.3g}, from {self.low:.3g} to {self.high:.3g}, n={self.count})"
 
     def __format__(self, spec: str) -> str:
         spec = spec or ".3f"

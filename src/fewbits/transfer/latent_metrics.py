@@ -13,6 +13,7 @@ from fewbits.mdp.aggregation import DenseAggregator, Dynamics
 from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import LatentRuler
 
+ROUNDING_BITS = 1e-14
 REMEMBERED_ROWS = 256
 FEW_ROWS = 16
 """An expert with more distinct rows than this is unlikely to repeat them in another task."""
@@ -58,8 +59,8 @@ def latent_of(footprint: Footprint, codes: Floats, deployed: Floats) -> Latent:
         aggregator.mean(deployed),
         aggregator.mean(footprint.values),
         aggregator.push(footprint.dynamics),
-        np.maximum(rate, 0.0),
-        np.maximum(relevance, 0.0),
+        np.where(rate > ROUNDING_BITS, rate, 0.0),
+        np.where(relevance > ROUNDING_BITS, relevance, 0.0),
     )
 
 

@@ -78,8 +78,9 @@ def _scores(table: pd.DataFrame, level: int) -> Section:
         len(families), columns=3 if len(families) in (3, 5, 6) else 4, share_y=True
     )
     for family, ax in zip(families, panes, strict=True):
-        figures.plot_scores(table, family, level, ax, legend=ax is panes[-1])
+        figures.plot_scores(table, family, level, ax, legend=False)
         ax.set_ylabel("score" if ax is panes[0] else "")
+    figure.legend(*panes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     caption = (
         "Mean score, with its 95% interval over targets. The noise control is the uncompressed "
         "policy with as much uniform noise as costs the same on the sources. Compression has a "
