@@ -83,6 +83,15 @@ def test_never_worse_than_restarted_blahut_arimoto():
         assert objective(fb.bottleneck(joint, beta)) < restarted_iteration(joint, beta) + 1e-8
 
 
+def test_decoders_leave_a_zero_when_that_gains():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        joint = rng.random((3, 10)) ** 3 * (rng.random((3, 10)) < 0.5) + np.eye(3, 10) / 10
+        joint, beta = joint / joint.sum(), rng.uniform(2, 6)
+        best = restarted_iteration(joint, beta, restarts=1, steps=30)
+        assert objective(fb.bottleneck(joint, beta)) < best + 1e-8
+
+
 def test_a_fine_grid_in_any_order_equals_its_points():
     joint = random_joint(0, 25, 4)
     betas = np.random.default_rng(0).permutation([0, 1, 5, 5, 1e13, *np.linspace(4, 12, 100)])

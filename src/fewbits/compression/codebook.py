@@ -94,7 +94,9 @@ def reweigh(table: Statistic, beta: float, decoders: Floats, weights: Floats) ->
 
 def refine(table: Statistic, beta: float, codes: Floats) -> Codebook:
     """Descend to a local optimum. Between rounds, merge equal codes and solve for the weights."""
-    codes, normalizers = codes.copy(), np.empty(table.tile_mass.shape)
+    # Leaving a zero in a decoder is too slow to notice, even where it gains, so start beside it.
+    least = min(1e-8, 1e-4 / beta) * codes.sum(axis=1, keepdims=True) * table.output
+    codes, normalizers = np.maximum(codes, least, order="C"), np.empty(table.tile_mass.shape)
     problem = table.tiles, table.boxes, table.tile_mass, beta
     for attempt in range(MAX_ROUNDS):
         tol = min(max(TOLERANCE * len(table.rows) * len(codes), 1e-10), 3e-8) + 1e-15 * beta

@@ -47,7 +47,7 @@ class Frontier:
             return self.constant
         if self.cap:
             return replace(self.settle(HARD_BETA, few_codes(table, self.cap)), beta=np.inf)
-        entropy = float(special.entr(table.mass).sum())
+        entropy = max(float(special.entr(table.mass).sum()), 0.0)
         return Codebook(np.inf, table.weighted, entropy, 0.0, np.empty(0))
 
     def end_at(self, beta: float) -> Codebook | None:

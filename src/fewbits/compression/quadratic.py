@@ -87,7 +87,7 @@ def _remove(factor: Floats, free: Ints, count: Count, position: Count) -> None:
     """Delete a column of the factor, and make it triangular again with Givens rotations."""
     last = np.uint64(count - 1)
     for row in range(count):
-        for k in range(np.uint64(max(position, row - 1)), last):
+        for k in range(np.uint64(position if position >= row else row - 1), last):
             factor[row, k] = factor[row, k + np.uint64(1)]
     for row in range(position, count - 1):
         free[row] = free[row + 1]
