@@ -5,10 +5,12 @@ defaults (3 restarts, one process) at the same betas. The colour joint is the 33
 Zaslavsky et al. (2018), on their 1,501 betas. Its baseline is annealed Blahut-Arimoto in NumPy,
 timed on one step of the grid at 15 evenly spaced places, from its own solution at the step before,
 and scaled to the whole grid. It stops as we do, when eight steps gain under 3e-8 nats, which leaves
-it further from the optimum. The run checks that our objective is never worse than embo's or the
-published curve's by 1e-9 bits, nor than the baseline's by 1e-7.
+it further from the optimum. For "equal accuracy" it goes on until it is within 1e-7 bits of our
+objective, for at most 3 s more, so that speed-up is a lower bound. The run checks that ours
+is never worse than embo's or the published curve's by 1e-9 bits, nor than the baseline's by 1e-7.
 """
 
+import time
 from functools import partial
 
 import numpy as np
@@ -22,6 +24,8 @@ from fewbits import compression
 
 COLOUR = SHARED_DATA / "colour"
 PLACES = 15
+MATCH = 1e-7
+PATIENCE = 3.0
 
 
 def measure():
@@ -38,7 +42,7 @@ def measure():
         partial(compression.bottleneck, beta=10.0),
     )
     if COLOUR.is_dir():
-        yield _colour()
+        yield from _colour()
 
 
 def random_joint(rows, columns, seed=0, concentration=1.0, zeros=0.0):
@@ -87,21 +91,34 @@ def _colour():
     objectives = _objectives(points)
     excess = (published["complexity"] - betas * published["accuracy"]).to_numpy() - objectives
     assert excess.min() > -1e-9
-    theirs, behind = _annealed(joint, betas, objectives)
-    note = f"its objective is up to {behind:.0e} bits higher; the published, {excess.max():.0e}"
-    return Row(
-        f"Colour naming, {len(betas):,} betas", ours, "Blahut-Arimoto", theirs, 20, note=note
+    stopped, matched, behind = np.transpose(list(_anneal(joint, betas, objectives)))
+    assert behind.min() > -MATCH
+    name = f"Colour naming, {len(betas):,} betas"
+    note = (
+        f"its objective is up to {behind.max():.0e} bits higher; the published, {excess.max():.0e}"
+    )
+    yield Row(name, ours, "Blahut-Arimoto", stopped.mean() * len(betas), 20, note=note)
+    note = f"cut off at {np.count_nonzero(matched - stopped > PATIENCE)} of {PLACES} places"
+    yield Row(
+        f"{name}, equal accuracy",
+        ours,
+        "Blahut-Arimoto",
+        matched.mean() * len(betas),
+        20,
+        note=note,
     )
 
 
-def _annealed(joint, betas, objectives):
-    """Return the seconds for the whole grid, and the most by which it trails `objectives`."""
-    encoder, seconds, behind = np.eye(len(joint)), 0.0, []
+def _anneal(joint, betas, objectives):
+    """Yield each place's seconds to stop, its seconds to match, and how far behind it stopped."""
+    encoder = np.eye(len(joint))
     for n in ((np.arange(PLACES) + 0.5) * len(betas) / PLACES).astype(int):
         encoder, _ = bottleneck_iteration(joint, betas[n - 1], encoder, 3e-8)
-        step = partial(bottleneck_iteration, joint, betas[n], encoder, 3e-8)
-        took, (encoder, objective) = timed(step, warm_up=False, repeats=1)
-        seconds += took * len(betas) / PLACES
-        behind.append(objective - objectives[n])
-    assert min(behind) > -1e-7
-    return seconds, max(behind)
+        start = time.perf_counter()
+        encoder, objective = bottleneck_iteration(joint, betas[n], encoder, 3e-8)
+        stopped, behind = time.perf_counter() - start, objective - objectives[n]
+        while (
+            objective - objectives[n] > MATCH and time.perf_counter() - start <= stopped + PATIENCE
+        ):
+            encoder, objective = bottleneck_iteration(joint, betas[n], encoder, np.inf)
+        yield stopped, time.perf_counter() - start, behind
