@@ -41,7 +41,7 @@ def measure():
         yield Row(
             problem, SCALED_TO * seconds / frames, PEER, SCALED_TO * theirs, speedup=8, note=note
         )
-    yield _whole_command(1_500_000, theirs)
+    yield _whole_command(1_000_000, theirs)
 
 
 def _check_same_size(network, policy):

@@ -14,7 +14,7 @@ from fewbits.deep.rooms import ACTIONS, EMPTY, PALETTE
 
 FEATURES = 3 * 3 * 32
 SMALLEST_SCALE = 1e-4
-INPUT_GAINS = np.array([0.5, 0.5, 3.0])
+INPUT_GAINS = np.array([0.4, 0.4, 2.5])
 """The state channel is small, but it alone shows the agent's direction, so it starts louder."""
 
 
@@ -75,10 +75,14 @@ def action_values(logits: Array, value: Array) -> Array:
 
 
 def initial_network(rng: np.random.Generator, code_size: int) -> Network:
-    """Random weights with variance gain^2 / fan-in. Empty floor excites no unit at first."""
+    """Weights uniform within gain / sqrt(fan-in). Empty floor excites no unit at first.
+
+    He's larger weights saturate the code's tanh when no penalty holds the means down, which would
+    hand the bottleneck an unearned win.
+    """
 
     def weights(*shape: int) -> Floats:
-        return rng.uniform(-1, 1, shape) * math.sqrt(3 / math.prod(shape[:-1]))
+        return rng.uniform(-1, 1, shape) / math.sqrt(math.prod(shape[:-1]))
 
     def layer(*shape: int, gain: float = 1.0) -> Layer:
         return Layer(_on_device(gain * weights(*shape)), _on_device(np.zeros(shape[-1])))
@@ -86,10 +90,10 @@ def initial_network(rng: np.random.Generator, code_size: int) -> Network:
     kernel = weights(2, 2, 3, 16) * INPUT_GAINS[:, None]
     first = Layer(_on_device(kernel), _on_device(-(PALETTE[EMPTY] @ kernel).sum(axis=(0, 1))))
     return Network(
-        convolutions=(first, layer(2, 2, 16, 32, gain=2**0.5), layer(2, 2, 32, 32, gain=2**0.5)),
+        convolutions=(first, layer(2, 2, 16, 32), layer(2, 2, 32, 32)),
         to_mean=layer(FEATURES, code_size),
-        to_scale=layer(FEATURES, code_size, gain=0.1),
-        to_heads=layer(code_size, ACTIONS + 1, gain=0.1),
+        to_scale=layer(FEATURES, code_size, gain=0.2),
+        to_heads=layer(code_size, ACTIONS + 1, gain=0.2),
         action_means=_on_device(np.zeros((ACTIONS, code_size))),
     )
 

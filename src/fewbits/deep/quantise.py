@@ -15,7 +15,7 @@ def standard_noise(dimensions: int) -> Floats:
     """(64, dimensions): fixed draws with mean 0 and variance 1, shared by every observation."""
     half = np.random.default_rng(0).standard_normal((DRAWS // 2, dimensions))
     noise = np.vstack([half, -half])
-    return np.divide(noise, noise.std(axis=0), dtype=np.float64)
+    return np.asarray(noise / noise.std(axis=0))
 
 
 def quantise(

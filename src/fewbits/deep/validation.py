@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fewbits.transfer import envelope
-from fewbits.transfer.intervals import mean_of
+from fewbits.transfer.intervals import mean_of, rank_correlation
 from fewbits.transfer.ranking import auc
 from fewbits.transfer.table import LEAST_SOURCE_SCORE
 
@@ -101,7 +101,8 @@ def _with_excess(outcome: str, rows: pd.DataFrame) -> float:
     on_new_layouts = rows["target_score"].where(rows["family"] == "one-room")
     rows = rows.assign(shortfall=-rows["target_score"], gap=rows["source_score"] - on_new_layouts)
     networks = rows.groupby("level")[["excess", outcome]].mean()
-    return float(networks.corr("spearman", min_periods=3).to_numpy()[0, 1])
+    correlation = rank_correlation(networks["excess"], networks[outcome])
+    return correlation.value if correlation.count >= 3 else np.nan
 
 
 def _gain(control: str, rows: pd.DataFrame) -> float:

@@ -145,8 +145,8 @@ def _codes(findings: Findings) -> Section:
     networks, latent = findings.tables["networks"], findings.tables["latent"]
     plane = _figure(lambda ax: plot_information_plane(networks, findings.tables["curve"], ax))
     caption = (
-        "Each network's code on the sources, beside the best that any encoder can do. The line from "
-        "a network to its tick is what the variational bound gives away."
+        "Each network's code on the sources, beside the best that any encoder can do. The line "
+        "from a network to its tick is what the variational bound gives away."
     )
     frames = _frames(latent, plot_latent)
     columns = ["rate_lower", "rate", "rate_upper", "variational_rate", "relevance", "optimal_rate"]
