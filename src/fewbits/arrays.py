@@ -70,7 +70,7 @@ def as_stochastic(values: ArrayLike, name: str, *, ndim: int | None = None) -> F
         raise InputError(
             f"{_first(name, wrong)} sums to {totals[wrong].flat[0]:.7g}, not 1; normalise it"
         )
-    return np.divide(array, totals, dtype=np.float64)
+    return np.asarray(array / totals)
 
 
 def as_number(value: Any, name: str, *, low: float = -math.inf, high: float = math.inf) -> float:
@@ -93,7 +93,8 @@ def conditional(joint: Floats, fallback: ArrayLike = 0.0) -> Floats:
     totals = joint.sum(axis=-1, keepdims=True)
     rows = np.empty(joint.shape)
     rows[...] = fallback
-    return np.divide(joint, totals, out=rows, where=totals > 0)
+    np.divide(joint, totals, out=rows, where=totals > 0)
+    return rows
 
 
 def _first(name: str, flagged: Bools) -> str:

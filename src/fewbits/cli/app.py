@@ -21,14 +21,16 @@ from fewbits.cli.transfer import transfer
 from fewbits.errors import FewbitsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-_PANELS: dict[str, list[Callable[..., None]]] = {
-    "Transfer": [transfer, screen, estimate, generalize, taskmap, train],
-    "Compression, planning and learning": [curve, frontier, behavior, explore],
-    "Run folders": [report],
-}
-for panel, commands in _PANELS.items():
+
+
+def _add(panel: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+
+
+_add("Transfer", transfer, screen, estimate, generalize, taskmap, train)
+_add("Compression, planning and learning", curve, frontier, behavior, explore)
+_add("Run folders", report)
 
 
 def _print_version(asked: bool) -> None:

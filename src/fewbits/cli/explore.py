@@ -14,7 +14,7 @@ def explore(
     workers: Workers = 1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Compare agents that learn a compressed target with agents that learn everything."""
+    """What should an agent learn when it has no time to learn everything?"""
     from fewbits.runs import explore as command
     from fewbits.runs import load_config
 

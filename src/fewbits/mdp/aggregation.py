@@ -80,7 +80,7 @@ class SparseAggregator:
 
     def mean(self, by_state: Floats) -> Floats:
         """(S, ...) to (X, ...)."""
-        return self._posterior @ by_state
+        return np.asarray(self._posterior @ by_state)
 
     def push(self, dynamics: Dynamics[Sparse]) -> Dynamics[Sparse]:
         """Transitions (S*A, S) become (X*A, X)."""
@@ -114,7 +114,7 @@ class DenseAggregator:
     def push(self, dynamics: Dynamics[Sparse]) -> Dynamics[Floats]:
         """Transitions (S*A, S) become (L, Z, A, Z)."""
         n_states, n_channels, n_codes = self._channels.shape
-        onward = dynamics.transitions @ self._channels.reshape(n_states, -1)
+        onward = np.asarray(dynamics.transitions @ self._channels.reshape(n_states, -1))
         onward = onward.reshape(n_states, -1, n_channels, n_codes).transpose(2, 0, 1, 3)
         transitions = self.mean(onward.reshape(n_channels, n_states, -1))
         return Dynamics(
@@ -141,7 +141,7 @@ def aggregate(task: MDP, channel: MatrixLike, weights: ArrayLike | None = None) 
         )
     matrix = as_channel(channel, "channel")
     dynamics = SparseAggregator(matrix, mass).push(dynamics_of([task]))
-    return as_task(dynamics, matrix.T @ task.start, task.discount)
+    return as_task(dynamics, np.asarray(matrix.T @ task.start), task.discount)
 
 
 @kernel

@@ -61,7 +61,7 @@ class Expert:
     @cached_property
     def regrets(self) -> Floats:
         """(S, A): V* - Q*."""
-        return np.subtract(self.q.max(axis=1, keepdims=True), self.q)
+        return np.asarray(self.q.max(axis=1, keepdims=True) - self.q)
 
     @cached_property
     def sights(self) -> tuple[Ints, Ints, Floats]:
@@ -112,7 +112,7 @@ def expert_of(task: MDP, policy: Floats | None = None) -> Expert:
         # Ties are judged against the largest value, which hid real differences between small ones.
         best = optimum.values[:, None]
         tied = optimum.q >= best - TIE * np.abs(best)
-        return _evaluated(task, optimum, conditional(1.0 * tied))
+        return _evaluated(task, optimum, conditional(tied.astype(np.float64)))
     return expert
 
 

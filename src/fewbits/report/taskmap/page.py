@@ -7,8 +7,7 @@ from fewbits.report.page import Block, Chart, Page, Section, Table
 from fewbits.report.style import panels
 from fewbits.report.taskmap.figures import plot_grades, plot_matrix
 from fewbits.report.wording import MAX_LISTED, counted, listed
-from fewbits.transfer.intervals import rank_correlation
-from fewbits.transfer.intervals import Estimate
+from fewbits.transfer.intervals import Estimate, rank_correlation
 from fewbits.transfer.recommendation import NEGLIGIBLE
 from fewbits.transfer.table import SHARE_KEPT
 from fewbits.transfer.taskmap.atlas import RANDOM_SETS

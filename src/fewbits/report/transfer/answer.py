@@ -54,7 +54,7 @@ def _other_levels(findings: Findings) -> str:
         findings.results.groupby("level")["success"].sum(),
     )
     if successes.any():
-        level, best = int(successes.idxmax()), counted(int(successes.max()), "target")
+        level, best = int(successes.argmax()), counted(int(successes.max()), "target")
         return f"At {levels['rate'][level]:.2f} bits (level {level}) it transfers to {best}."
     if _reaches_the_end(levels) and levels["source_score"].max() < LEAST_SOURCE_SCORE:
         return "More bits cannot help: the experts are weak, or the observations hide too much."

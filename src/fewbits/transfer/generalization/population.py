@@ -26,7 +26,8 @@ class Population:
         self.rows = [locate(expert.task.emission.labels, rows) for expert in experts]
         parts = []
         for expert, own_rows in zip(experts, self.rows, strict=True):
-            states, shown, mass = (each[expert.sights[2] > 0] for each in expert.sights)
+            states, shown, mass = expert.sights
+            states, shown, mass = states[mass > 0], shown[mass > 0], mass[mass > 0]
             chances = mass[:, None] * expert.policy[states] / len(experts)
             parts.append((own_rows[shown], chances, expert.regrets[states]))
         self._shown, self._chances, self._regrets = map(np.concatenate, zip(*parts, strict=True))

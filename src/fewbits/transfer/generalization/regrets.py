@@ -38,7 +38,8 @@ def parts_of(observations: Sequence[Hashable]) -> Features:
 
 def try_selection(setting: Setting, selector: Selector, samples: Samples) -> pd.DataFrame:
     """A row for each repeat and candidate, with its true outcomes and the rules that chose it."""
-    tables, policies = [], []
+    tables = []
+    policies: list[Floats] = []
     for repeat in samples.repeats:
         rng = samples.rng(repeat)
         found = selector.select(setting.source.draw(samples.draws, rng)[0], rng)

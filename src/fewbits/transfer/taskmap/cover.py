@@ -6,6 +6,7 @@ out most other sources, and an integer program searches among the rest if they a
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -122,7 +123,7 @@ def _solve_program(scores: Floats, k: int) -> Ints | None:
     n_sources, n_targets = scores.shape
     each_source = sparse.kron(sparse.eye_array(n_sources), np.ones((n_targets, 1)))
     each_target = sparse.kron(np.ones((1, n_sources)), sparse.eye_array(n_targets))
-    rows = [
+    rows: list[list[Any]] = [
         [sparse.coo_array(np.ones((1, n_sources))), None],  # k sources are chosen,
         [None, each_target],  # each target uses one source,
         [-each_source, sparse.eye_array(scores.size)],  # and only one that is chosen.
