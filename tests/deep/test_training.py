@@ -41,7 +41,7 @@ def optimal_share(agent):
 
 
 def test_ppo_learns_its_levels_and_the_exact_success_matches_the_log():
-    agent = deep.train(LEVELS, frames=32 * BLOCK, settings=TINY)
+    agent = deep.train(LEVELS, frames=64 * BLOCK, settings=TINY)
     exact = deep.success(LEVELS, agent.policy)["success"].mean()
     assert deep.success(LEVELS, uniform)["success"].mean() < 0.6
     assert exact > 0.9
@@ -49,8 +49,8 @@ def test_ppo_learns_its_levels_and_the_exact_success_matches_the_log():
 
 
 def test_q_learning_approaches_the_exact_values_and_logs_its_pathologies():
-    settings = replace(TINY, exploration_frames=20 * BLOCK)
-    agent = deep.train(LEVELS, "q-learning", frames=32 * BLOCK, settings=settings)
+    settings = replace(TINY, exploration_frames=50 * BLOCK)
+    agent = deep.train(LEVELS, "q-learning", frames=80 * BLOCK, settings=settings)
     tasks = deep.tasks(LEVELS, discount=0.9)
     errors = [agent.action_values(t.observations).max(axis=1) - fb.solve(t).values for t in tasks]
     last = agent.history.iloc[-1]
@@ -64,7 +64,7 @@ def test_q_learning_approaches_the_exact_values_and_logs_its_pathologies():
 def test_distillation_tunes_beta_to_a_target_rate_in_each_of_several_runs():
     settings = replace(TINY, target_bits=4.0)
     *tuned, free = deep.train_together(
-        LEVELS, "distill", [2, 1e3, np.inf], [0, 1, 2], 24 * BLOCK, settings=settings
+        LEVELS, "distill", [2, 1e3, np.inf], [0, 1, 2], 36 * BLOCK, settings=settings
     )
     for agent in tuned:
         assert agent.history["penalised_bits"][-4:].mean() == pytest.approx(4, rel=0.1)
@@ -99,8 +99,9 @@ def test_a_resumed_run_equals_an_unbroken_one_and_refuses_another_runs_file(tmp_
 
 
 def test_a_loss_that_is_not_finite_stops_training(tmp_path):
+    reckless = replace(TINY, learning_rate=1e30)
     with pytest.raises(fb.ConvergenceError, match="stopped being finite"):
-        deep.train(LEVELS, beta=1e-38, frames=BLOCK, settings=TINY, checkpoint=tmp_path / "run.npz")
+        deep.train(LEVELS, frames=BLOCK, settings=reckless, checkpoint=tmp_path / "run.npz")
     assert not list(tmp_path.iterdir())
 
 
