@@ -10,8 +10,8 @@ from fewbits.behavior.recovery import RECOVERED
 from fewbits.errors import InputError
 from fewbits.report.style import COLOURS, GREY, INK, axes, colour, plain, styled
 
-COMPLEXITY = "Policy complexity (bits)"
-LABELS = {"complexity": COMPLEXITY, "reward": "Mean reward", "shortfall": "Shortfall"}
+COMPLEXITY = "policy complexity, bits"
+LABELS = {"complexity": COMPLEXITY, "reward": "mean reward", "shortfall": "shortfall"}
 MAX_VECTOR_POINTS = 2000
 
 
@@ -49,7 +49,7 @@ def plot_shortfall(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
         _scatter(ax, points, "shortfall_optimal", GREY, "optimal agents", marker="x")
     for name, shade, part in _by_condition(points):
         _scatter(ax, part, "shortfall", shade, "participants" if name == "all" else name)
-    ax.set(xlabel=COMPLEXITY, ylabel="Shortfall (reward per trial)")
+    ax.set(xlabel=COMPLEXITY, ylabel="shortfall (reward per trial)")
     _legend_beside(ax)
     return ax
 
@@ -65,7 +65,7 @@ def plot_response_times(points: pd.DataFrame, ax: Axes | None = None) -> Axes:
                 *np.polynomial.Polynomial.fit(part["complexity"], part["rt"], 1).linspace(2),
                 color=shade,
             )
-    ax.set(xlabel=COMPLEXITY, ylabel="Mean response time")
+    ax.set(xlabel=COMPLEXITY, ylabel="mean response time")
     if points["condition"].nunique() > 1:
         _legend_beside(ax)
     return ax
@@ -85,7 +85,7 @@ def plot_windows(
         ax.fill_between(course.index, low, high, color=shade, alpha=0.2, lw=0)
         marker = "o" if len(course) < 20 else None
         ax.plot(course["mean"], color=shade, marker=marker, label=plain(name))
-    ax.set(xlabel="Last trial of the window", ylabel=LABELS.get(measure, measure))
+    ax.set(xlabel="last trial of the window", ylabel=LABELS.get(measure, measure))
     return ax
 
 
@@ -111,7 +111,7 @@ def plot_recovery(parameters: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.barh(rows, parameters["correlation"], 0.7, color=shades)
     ax.axvline(RECOVERED, color=INK, lw=0.8, ls="--")
     ax.set_yticks(rows, parameters["model"] + ": " + parameters["parameter"], fontsize=8)
-    ax.set(xlabel="Rank correlation of true and fitted", ylim=(len(rows) - 0.5, -0.5))
+    ax.set(xlabel="rank correlation of true and fitted", ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlim(min(parameters["correlation"].min(), 0), 1)
     return ax
 
@@ -128,7 +128,7 @@ def plot_confusion(confusion: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ax.text(column, row, f"{share:.0%}", ha="center", va="center", color=shade)
     ax.set_xticks(range(len(names)), names, rotation=30, ha="right")
     ax.set_yticks(range(len(names)), names)
-    ax.set(xlabel="Selected", ylabel="Simulated")
+    ax.set(xlabel="selected", ylabel="simulated")
     return ax
 
 

@@ -38,17 +38,17 @@ def plot_curve(
     marker = "o" if len(points) <= 64 else ""
     if "relevance" not in points:
         ax.plot(points["distortion"], points["rate"], marker=marker, clip_on=False)
-        ax.set(xlabel="Mean distortion", ylabel="Rate I(X;Z), bits", ylim=(0, None))
+        ax.set(xlabel="mean distortion", ylabel="rate I(X;Z), bits", ylim=(0, None))
         return ax
-    ax.plot(points["rate"], points["relevance"], marker=marker, label="Bottleneck", clip_on=False)
+    ax.plot(points["rate"], points["relevance"], marker=marker, label="bottleneck", clip_on=False)
     if len(shared := points[points["time_shared"]]):
-        ax.plot(shared["rate"], shared["relevance"], "o", c=colour(0), mfc="w", label="Time-shared")
+        ax.plot(shared["rate"], shared["relevance"], "o", c=colour(0), mfc="w", label="time-shared")
     if hard is not None:
-        ax.plot(hard["rate"], hard["relevance"], "s", color=colour(1), label="Hard partitions")
+        ax.plot(hard["rate"], hard["relevance"], "s", color=colour(1), label="hard partitions")
     if information:
         bend, end = min(information, points["rate"].max()), points["rate"].max()
-        ax.plot([0, bend, end], [0, bend, bend], ":", color=GREY, label="Limit: min(rate, I(X;Y))")
-    ax.set(xlabel="Rate I(X;Z), bits", ylabel="Relevance I(Z;Y), bits")
+        ax.plot([0, bend, end], [0, bend, bend], ":", color=GREY, label="limit: min(rate, I(X;Y))")
+    ax.set(xlabel="rate I(X;Z), bits", ylabel="relevance I(Z;Y), bits")
     ax.set(xlim=(0, None), ylim=(0, None))
     ax.legend(loc="lower right")
     return ax
@@ -127,9 +127,9 @@ def plot_encoder(
         size=7,
     )
     ax.set_xlabel(
-        "Input"
+        "input"
         if len(shown) == len(encoder)
-        else f"The {len(shown)} heaviest of {len(encoder):,} inputs"
+        else f"the {len(shown)} heaviest of {len(encoder):,} inputs"
     )
     if (hidden := np.count_nonzero(use > 1e-6) - len(codes)) > 0:
         ax.set_ylabel(f"{hidden:,} lighter codes not shown")

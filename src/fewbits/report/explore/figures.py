@@ -28,7 +28,7 @@ def plot_regret(findings: Findings, problem: int = 0, ax: Axes | None = None) ->
     # An agent that never learns would flatten the others, so it may leave by the top.
     highs = rows_of(findings, "results", problem, spectrum=False)["high"]
     top = 1.05 * min(highs.max(), 3 * max(highs.median(), highs.iloc[0]))
-    ax.set(xlabel=_unit(findings, problem), ylabel="Regret", ylim=(0, top or 1), xlim=(0, None))
+    ax.set(xlabel=_unit(findings, problem), ylabel="regret", ylim=(0, top or 1), xlim=(0, None))
     _legend(ax)
     return ax
 
@@ -45,7 +45,7 @@ def plot_rate(findings: Findings, problem: int = 0, ax: Axes | None = None) -> A
         label = agent.split(", ")[1].replace("distortion", "D =")
         shade = 0.85 - 0.6 * index / max(len(spectrum) - 1, 1)
         ax.plot(curve["step"], curve["rate"], color=INK, alpha=shade, linewidth=0.9, label=label)
-    ax.set(xlabel=_unit(findings, problem), ylabel="Rate of the target (bits)", ylim=(0, None))
+    ax.set(xlabel=_unit(findings, problem), ylabel="rate of the target, bits", ylim=(0, None))
     if ax.lines:
         _legend(ax)
     return ax
@@ -64,7 +64,7 @@ def plot_spectrum(findings: Findings, problem: int = 0, ax: Axes | None = None) 
         same_runs = findings.arrays[f"regret_{first.name}"][: rows["runs"].iloc[0]]
         ax.axhline(same_runs.mean(), color=colour(0), linestyle="--", label=plain(first["agent"]))
         _legend(ax)
-    ax.set(xscale="log", xlabel="Distortion allowed, D", ylabel="Final regret", ylim=(0, None))
+    ax.set(xscale="log", xlabel="distortion allowed, D", ylabel="final regret", ylim=(0, None))
     ax.minorticks_off()
     return ax
 

@@ -129,4 +129,4 @@ def scatter_families(ax: Axes, rows: pd.DataFrame, x: str, y: str, legend: bool)
             rasterized=len(rows) > 2000,
         )
     if legend:
-        ax.legend()
+        legend_above(ax)
