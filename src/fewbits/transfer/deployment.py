@@ -10,7 +10,7 @@ from fewbits.mdp import evaluate_unchecked, worst_return
 from fewbits.mdp.planning import TIE
 from fewbits.transfer import bounds
 from fewbits.transfer.experts import Expert
-from fewbits.transfer.footprint import Pool, locate
+from fewbits.transfer.footprint import Pool, locate, merged
 from fewbits.transfer.frozen import Frozen
 from fewbits.transfer.noise import with_noise
 from fewbits.transfer.task_metrics import Overlap
@@ -96,9 +96,14 @@ class Deployment:
         return self.overlap.columns(self.frozen.ruler) | {"policy_divergence": divergence}
 
     def _through_codes(self) -> Columns:
-        deployed = conditional(self.expert.actions_taken(self.policies))
+        # Most observations share their codes with others, and merging them first is exact.
+        alike = self.frozen.alike[self.rows]
+        coded = merged(self.footprint, alike)
+        rows, taken = np.array(coded.labels), self.expert.actions_taken(self.policies)
+        order = np.argsort(alike, kind="stable")
+        deployed = conditional(np.add.reduceat(taken[:, order], alike[order].searchsorted(rows), 1))
         parts = [
-            bank.latent_columns(self.footprint, self.rows, deployed[levels])
+            bank.latent_columns(coded, rows, deployed[levels])
             | bank.distortion_columns(self.mass, self.wanted, self.rows[self.seen])
             for levels, bank in self.frozen.banks
         ]

@@ -64,6 +64,19 @@ class Footprint:
         return np.vstack([known, self.marginal_action])
 
 
+def merged(footprint: Footprint, groups: Ints) -> Footprint:
+    """Join the observations that share a number in `groups`. The numbers become the labels."""
+    labels, columns = np.unique(groups, return_inverse=True)
+    starts = np.arange(len(groups) + 1, dtype=np.int32)
+    parts = np.ones(len(groups)), columns.astype(np.int32), starts
+    aggregator = SparseAggregator(
+        sparse.csr_array(parts, (len(groups), len(labels))), footprint.mass
+    )
+    policy, values = aggregator.mean(footprint.policy), aggregator.mean(footprint.values)
+    dynamics = aggregator.push(footprint.dynamics)
+    return Footprint(tuple(labels), aggregator.mass, policy, values, dynamics, footprint.discount)
+
+
 def locate(labels: Iterable[Hashable], rows: Mapping[Hashable, int]) -> Ints:
     """The row of each label, or `ABSENT`."""
     return np.array([rows.get(label, ABSENT) for label in labels], dtype=np.int64)

@@ -38,15 +38,17 @@ def dense_distances(
 
     `places` (L, Z) rise, and are those of the columns of `first` and of `second[..., order]`.
     """
-    n_lines, n_rows, size = first.shape
-    distances, surplus = np.zeros((n_lines, n_rows)), np.empty(size)
+    n_lines, n_rows, _ = first.shape
+    distances, surplus = np.zeros((n_lines, n_rows)), np.empty(first.shape[2])
     for line in range(n_lines):
+        away = np.flatnonzero(places[line])  # Mass at 0 never moves, and padding lies there.
+        columns, spots = order[line][away], places[line][away]
         for row in range(n_rows):
             if totals[line, row] > 0:
-                for i in range(size):
-                    theirs = second[line, row, np.uint64(order[line, i])] / totals[line, row]
-                    surplus[i] = first[line, row, i] - theirs
-                distances[line, row] = _work(places[line], surplus, size)
+                ours, theirs, scale = first[line, row], second[line, row], 1 / totals[line, row]
+                for i in range(len(away)):
+                    surplus[i] = ours[np.uint64(away[i])] - scale * theirs[np.uint64(columns[i])]
+                distances[line, row] = _work(spots, surplus, len(away))
     return distances
 
 
