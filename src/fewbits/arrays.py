@@ -88,9 +88,14 @@ def as_count(value: Any, name: str, *, low: int = 1, high: float = math.inf) -> 
     return int(value)
 
 
+def row_totals(array: Floats) -> Floats:
+    """Sum the last axis. On short rows, `sum` spends most of its time between them."""
+    return np.asarray(np.einsum("...i->...", array) if array.shape[-1] < 32 else array.sum(axis=-1))
+
+
 def conditional(joint: Floats, fallback: ArrayLike = 0.0) -> Floats:
     """Normalise the last axis; where it has no mass, use `fallback`."""
-    totals = joint.sum(axis=-1, keepdims=True)
+    totals = row_totals(joint)[..., None]
     rows = np.empty(joint.shape)
     rows[...] = fallback
     np.divide(joint, totals, out=rows, where=totals > 0)

@@ -8,19 +8,19 @@ import math
 import numpy as np
 from scipy import special
 
-from fewbits.arrays import Floats
+from fewbits.arrays import Floats, row_totals
 
 LN2 = math.log(2.0)
 
 
 def entropy(p: Floats) -> Floats:
     """H(p), with 0 log 0 = 0."""
-    return _bits(special.entr(p).sum(axis=-1))
+    return _bits(row_totals(special.entr(p)))
 
 
 def kl_divergence(p: Floats, q: Floats) -> Floats:
     """KL(p || q): infinite where p has mass and q has none."""
-    return _bits(special.rel_entr(p, q).sum(axis=-1))
+    return _bits(row_totals(special.rel_entr(p, q)))
 
 
 def js_divergence(p: Floats, q: Floats) -> Floats:
@@ -28,7 +28,7 @@ def js_divergence(p: Floats, q: Floats) -> Floats:
     # Halving the sum could underflow to 0, so the other side is doubled.
     total = p + q
     both = special.rel_entr(2 * p, total) + special.rel_entr(2 * q, total)
-    return np.minimum(_bits(both.sum(axis=-1) / 4), 1.0)
+    return np.minimum(_bits(row_totals(both) / 4), 1.0)
 
 
 def mutual_information(joint: Floats) -> Floats:

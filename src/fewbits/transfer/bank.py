@@ -63,7 +63,7 @@ def groups_of(levels: Sequence[Level], n_observations: int) -> Iterator[slice]:
         widths = [len(level.decoder) for level in levels[first : last + 1]]
         padded = len(widths) * max(widths)
         size = padded * max(n_observations, *widths) * levels[0].decoder.shape[1]
-        if size > MAX_STACKED or padded > 1.5 * sum(widths) + 128:
+        if size > MAX_STACKED or padded > 2 * sum(widths) + 192:
             yield slice(first, last)
             first = last
     yield slice(first, len(levels))

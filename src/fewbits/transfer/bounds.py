@@ -8,6 +8,7 @@ import numpy as np
 from fewbits.arrays import Floats
 from fewbits.information.measures import LN2
 from fewbits.mdp import MDP
+from fewbits.mdp.planning import best_values
 from fewbits.transfer.line_transport import sparse_distances
 from fewbits.transfer.task_metrics import Overlap, largest_ratio
 
@@ -66,8 +67,7 @@ def paper_radius(budget: float, density_ratio: Floats, source_distortion: Floats
 
 def regret_bound(task: MDP, length: float, q: Floats, js_distortion: Floats) -> Floats:
     """Bound |J_2(expert) - J_2(policy)|, given the policies' action values q (L, S, A)."""
-    lowest = np.where(task.available, q, np.inf).min(axis=-1)
-    span = (q.max(axis=-1) - lowest).max(axis=-1)
+    span = (best_values(q) + best_values(np.where(task.available, -q, -np.inf))).max(axis=-1)
     return np.asarray(length * span * np.sqrt(2 * LN2 * js_distortion))
 
 

@@ -122,9 +122,11 @@ class Deployment:
 
     def _return_bounds(self, known: Columns) -> Columns:
         frozen, n_levels = self.frozen, len(self.policies)
-        # A user's policy may stray further from the expert than its decoder does.
-        strayed = js_divergence(self.wanted, self.policies[:, self.seen]) @ self.mass
-        distortion = np.maximum(known["js_distortion"], strayed)
+        distortion = known["js_distortion"]
+        if any(level.own_policy for level in frozen.levels):
+            # A user's policy may stray further from the expert than its decoder does.
+            strayed = js_divergence(self.wanted, self.policies[:, self.seen]) @ self.mass
+            distortion = np.maximum(distortion, strayed)
         q = self.outcomes.q[:n_levels]
         twin = frozen.nearest_twin(self.expert)
         drift = twin_return = np.full(n_levels, np.nan)

@@ -10,6 +10,7 @@ import numpy as np
 from fewbits.arrays import Floats, conditional
 from fewbits.information.measures import entropy, js_divergence, kl_divergence
 from fewbits.mdp.aggregation import DenseAggregator, Dynamics
+from fewbits.mdp.planning import best_values
 from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import LatentRuler
 
@@ -70,11 +71,15 @@ def latent_columns(
     """The paper's two latent metrics and their variants, over codes with mass in both tasks."""
     both = (source.mass > 0) & (target.mass > 0)
     weights = np.where(both, source.mass + target.mass, 0.0) / 2
-    gaps = ruler.gaps(target.dynamics, discount).max(axis=-1)
+    gaps = best_values(ruler.gaps(target.dynamics, discount))
     undefined = np.where(both.any(axis=1), 0.0, np.nan)
+    terms = np.zeros((2, *both.shape))
+    ours, theirs = (np.array([side.deployed[both], side.expert[both]]) for side in (source, target))
+    terms[:, both] = weights[both] * js_divergence(ours, theirs)
+    lad, lad_expert = terms.sum(axis=-1)
     return {
-        "lad": (weights * js_divergence(source.deployed, target.deployed)).sum(axis=1),
-        "lad_expert": (weights * js_divergence(source.expert, target.expert)).sum(axis=1),
+        "lad": lad,
+        "lad_expert": lad_expert,
         "latent_bisimulation": gaps.max(axis=1) + undefined,
         "latent_bisimulation_mean": (conditional(weights) * gaps).sum(axis=1) + undefined,
         "target_rate": target.rate,

@@ -48,6 +48,7 @@ class Level:
         beta: The slope at which the level is optimal, or NaN.
         gap: A proved bound on its distance from the best encoder, in bits, or NaN.
         time_shared: Whether it mixes the two ends of a straight piece of the curve.
+        own_policy: Whether the policy is a user's, and so not the decoder's mixture.
     """
 
     encoder: Floats
@@ -56,6 +57,7 @@ class Level:
     beta: float = np.nan
     gap: float = np.nan
     time_shared: bool = False
+    own_policy: bool = False
 
     def __repr__(self) -> str:
         return f"Level({len(self.decoder)} codes, beta={self.beta:.4g})"
@@ -85,7 +87,7 @@ def own_level(source: Footprint, observations: list[Hashable], given: Encoder, n
     if given.policy is None:
         return level
     policy = own_policy(given.policy, observations, source, f"{name}.policy")
-    return Level(level.encoder, level.decoder, policy, level.beta)
+    return Level(level.encoder, level.decoder, policy, level.beta, own_policy=True)
 
 
 def own_policy(
