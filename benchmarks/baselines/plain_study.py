@@ -11,7 +11,8 @@ from scipy.special import rel_entr
 
 
 def kl(p, q):
-    return rel_entr(p, q).sum(axis=-1) / np.log(2)
+    bits = rel_entr(p, q).sum(axis=-1) / np.log(2)
+    return np.where(bits > 1e-14, bits, 0)
 
 
 def js(p, q):
@@ -38,12 +39,14 @@ def solve(task):
     policy = np.full((states, actions), 1 / actions)
     blind = [policy, *(np.tile(row, (states, 1)) for row in np.eye(actions))]
     while True:
-        values, visits = evaluate(task, policy)
+        values, _ = evaluate(task, policy)
         q = task.rewards + task.discount * (task.transitions @ values).reshape(states, actions)
-        ties = q >= q.max(axis=1, keepdims=True) - 1e-9
-        policy, old = ties / ties.sum(axis=1, keepdims=True), policy
-        if np.array_equal(policy, old):
+        if (q.max(axis=1) - values).max() < 1e-13:
             break
+        policy = np.eye(actions)[q.argmax(axis=1)]
+    ties, best = q >= q.max(axis=1, keepdims=True) - 1e-9, task.start @ values
+    policy = ties / ties.sum(axis=1, keepdims=True)
+    values, visits = evaluate(task, policy)
     floor = max(task.start @ evaluate(task, each)[0] for each in blind)
     chain = choices(policy) @ task.transitions
     reached = np.isfinite(
@@ -56,7 +59,7 @@ def solve(task):
         values=values,
         occupancy=occupancy,
         floor=floor,
-        best=task.start @ values,
+        best=best,
     )
 
 

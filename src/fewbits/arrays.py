@@ -90,7 +90,9 @@ def as_count(value: Any, name: str, *, low: int = 1, high: float = math.inf) -> 
 
 def row_totals(array: Floats) -> Floats:
     """Sum the last axis. On short rows, `sum` spends most of its time between them."""
-    return np.asarray(np.einsum("...i->...", array) if array.shape[-1] < 32 else array.sum(axis=-1))
+    return np.asarray(
+        np.einsum("...i->...", array) if array.shape[-1] < 128 else array.sum(axis=-1)
+    )
 
 
 def conditional(joint: Floats, fallback: ArrayLike = 0.0) -> Floats:

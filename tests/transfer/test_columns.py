@@ -90,6 +90,6 @@ def test_the_paths_for_large_problems_give_the_same_numbers(monkeypatch):
     tasks = [random_task(rng, 8, "identity") for _ in range(2)]
     whole = fb.transfer.study(*tasks, levels=5).table.select_dtypes(float)
     monkeypatch.setattr("fewbits.transfer.bank.MAX_STACKED", 1)
-    monkeypatch.setattr("fewbits.transfer.latent_metrics.FEW_ROWS", 0)
+    monkeypatch.setattr("fewbits.transfer.bank.FEW_ROWS", 0)
     split = fb.transfer.study(*tasks, levels=5).table.select_dtypes(float)
     np.testing.assert_allclose(split, whole, atol=1e-7)

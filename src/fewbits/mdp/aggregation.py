@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from fewbits.arrays import Floats, as_weights, conditional
+from fewbits.arrays import Bools, Floats, as_weights, row_totals
 from fewbits.errors import InputError
 from fewbits.jit import kernel
 from fewbits.mdp.matrices import MatrixLike, Rows, Sparse, as_channel, row_sums, rows_of
@@ -34,6 +34,25 @@ class Dynamics(Generic[Transitions]):
     available: Floats
     rewards: Floats
     transitions: Transitions
+
+
+@dataclass(frozen=True, eq=False)
+class Mixtures:
+    """Transitions (L, Z, A, Z) as two factors, since their product is large and seldom needed.
+
+    `weights` (L, Z, S) mixes the states' rows `onward` (S, A, L, Z).
+    """
+
+    weights: Floats
+    onward: Floats
+
+    def level(self, index: int) -> Floats:
+        """(Z, A, Z): one channel's transitions."""
+        return np.tensordot(self.weights[index], self.onward[:, :, index], axes=1)
+
+    def chance_of(self, codes: Bools) -> Floats:
+        """(L, Z, A): the chance of moving to one of the marked `codes` (L, Z)."""
+        return np.asarray(self.weights @ np.einsum("saly,ly->lsa", self.onward, codes))
 
 
 def dynamics_of(tasks: Sequence[MDP]) -> Dynamics[Sparse]:
@@ -102,26 +121,22 @@ class DenseAggregator:
     """
 
     def __init__(self, channels: Floats, weights: Floats) -> None:
-        joint = channels.transpose(1, 2, 0) * weights
-        self.mass: Floats = joint.sum(axis=-1)
-        self._posterior = conditional(joint)
+        joint = np.multiply(channels.transpose(1, 2, 0), weights, order="C")
+        self.mass: Floats = row_totals(joint)
+        joint /= np.where(self.mass > 0, self.mass, 1.0)[..., None]
+        self._posterior: Floats = joint
         self._channels = channels
 
     def mean(self, by_state: Floats) -> Floats:
         """(S,), (S, A) or (L, S, A) to (L, Z) or (L, Z, A)."""
         return self._posterior @ by_state
 
-    def push(self, dynamics: Dynamics[Sparse]) -> Dynamics[Floats]:
+    def push(self, dynamics: Dynamics[Sparse]) -> Dynamics[Mixtures]:
         """Transitions (S*A, S) become (L, Z, A, Z)."""
         n_states, n_channels, n_codes = self._channels.shape
         onward = np.asarray(dynamics.transitions @ self._channels.reshape(n_states, -1))
-        onward = onward.reshape(n_states, -1, n_channels, n_codes).transpose(2, 0, 1, 3)
-        transitions = self.mean(onward.reshape(n_channels, n_states, -1))
-        return Dynamics(
-            self.mean(dynamics.available),
-            self.mean(dynamics.rewards),
-            transitions.reshape(n_channels, n_codes, -1, n_codes),
-        )
+        transitions = Mixtures(self._posterior, onward.reshape(n_states, -1, n_channels, n_codes))
+        return Dynamics(self.mean(dynamics.available), self.mean(dynamics.rewards), transitions)
 
 
 def aggregate(task: MDP, channel: MatrixLike, weights: ArrayLike | None = None) -> MDP:

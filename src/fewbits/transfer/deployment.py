@@ -7,10 +7,10 @@ import numpy as np
 from fewbits.arrays import conditional
 from fewbits.information.measures import entropy, js_divergence
 from fewbits.mdp import evaluate_unchecked, worst_return
-from fewbits.mdp.planning import TIE
+from fewbits.mdp.planning import TIE, best_values
 from fewbits.transfer import bounds
 from fewbits.transfer.experts import Expert
-from fewbits.transfer.footprint import Pool, locate, merged
+from fewbits.transfer.footprint import Pool, locate
 from fewbits.transfer.frozen import Frozen
 from fewbits.transfer.noise import with_noise
 from fewbits.transfer.task_metrics import Overlap
@@ -27,7 +27,7 @@ class Deployment:
         self.footprint = Pool([expert]).footprint
         self.overlap = Overlap.of(frozen.footprint, self.footprint)
         self.rows = locate(self.footprint.labels, frozen.rows)
-        self.policies = frozen.policies[:, self.rows]
+        self.policies = frozen.policies.take(self.rows, axis=1)
         amounts = np.append(frozen.noise[~np.isnan(frozen.noise)], 0.0)
         noisy = with_noise(frozen.control[self.rows], amounts)
         self.played = expert.play(np.concatenate([self.policies, noisy]))
@@ -38,6 +38,7 @@ class Deployment:
         self.mass, self.seen = mass[visited], observations[visited]
         self.wanted = expert.policy[states[visited]]
         self.source_policy = frozen.footprint.uncompressed[self.overlap.rows]
+        self.source_regrets = expert.sight_costs(self.source_policy[None], expert.regrets)[0]
 
     def columns(self) -> Columns:
         """Every column that depends on the target."""
@@ -62,33 +63,29 @@ class Deployment:
 
     def _losses(self) -> Columns:
         """Split 1 - score exactly, by the performance difference lemma, into three causes."""
-        expert, known = self.expert, self.overlap.source_mass > 0
-        visits = self.outcomes.visits / expert.headroom
-        unseen, seen, conflict = (
-            (visits * expert.step_costs(policies, expert.regrets, counted)).sum(axis=1)
-            for policies, counted in (
-                (self.policies, ~known),
-                (self.policies, known),
-                (self.source_policy[None], known),
-            )
-        )
+        states, observations, _ = self.expert.sights
+        known = self.overlap.source_mass[observations] > 0
+        visits = self.outcomes.visits[:, states] / self.expert.headroom
+        lost = visits * self.expert.sight_costs(self.policies, self.expert.regrets)
+        conflict = visits @ (self.source_regrets * known)
         return {
-            "lost_to_unseen": unseen,
+            "lost_to_unseen": lost @ ~known,
             "lost_to_conflict": conflict,
-            "lost_to_compression": seen - conflict,
+            "lost_to_compression": lost @ known - conflict,
         }
 
     def _forecasts(self) -> Columns:
         """The score that the sources' actions would lose along the expert's own path."""
-        expert, policy = self.expert, self.source_policy[None]
-        regret = expert.step_costs(policy, expert.regrets)[0]
-        costly = expert.regrets > TIE * np.abs(expert.q.max(axis=1, keepdims=True))
-        mistakes = expert.step_costs(policy, 1.0 * costly)[0]
-        visits = expert.length * expert.occupancy / expert.headroom
+        expert, states = self.expert, self.expert.sights[0]
+        costly = expert.regrets > TIE * np.abs(best_values(expert.q))[:, None]
+        mistakes = np.bincount(
+            states, expert.sight_costs(self.source_policy[None], costly.astype(np.float64))[0]
+        )
+        lost = expert.length * expert.occupancy[states] * self.source_regrets / expert.headroom
         return {
-            "expected_regret": visits @ regret,
+            "expected_regret": lost.sum(),
             # A mistake often leads back to the same choice, where a frozen policy makes it again.
-            "repeated_regret": visits @ (regret / (1 - self.task.discount * mistakes)),
+            "repeated_regret": lost @ (1 / (1 - self.task.discount * mistakes[states])),
         }
 
     def _distances(self) -> Columns:
@@ -96,14 +93,9 @@ class Deployment:
         return self.overlap.columns(self.frozen.ruler) | {"policy_divergence": divergence}
 
     def _through_codes(self) -> Columns:
-        # Most observations share their codes with others, and merging them first is exact.
-        alike = self.frozen.alike[self.rows]
-        coded = merged(self.footprint, alike)
-        rows, taken = np.array(coded.labels), self.expert.actions_taken(self.policies)
-        order = np.argsort(alike, kind="stable")
-        deployed = conditional(np.add.reduceat(taken[:, order], alike[order].searchsorted(rows), 1))
+        deployed = conditional(self.expert.actions_taken(self.policies))
         parts = [
-            bank.latent_columns(coded, rows, deployed[levels])
+            bank.latent_columns(self.footprint, self.rows, deployed[levels])
             | bank.distortion_columns(self.mass, self.wanted, self.rows[self.seen])
             for levels, bank in self.frozen.banks
         ]

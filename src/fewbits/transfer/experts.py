@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewbits.arrays import SUM_TOLERANCE, Bools, Floats, Ints, as_stochastic, conditional
+from fewbits.arrays import SUM_TOLERANCE, Floats, Ints, as_stochastic, conditional
 from fewbits.errors import InputError
 from fewbits.mdp import MDP, Solution, evaluate_unchecked, restrict_to, solve
-from fewbits.mdp.planning import TIE
+from fewbits.mdp.planning import TIE, best_values
 
 NO_SCORE = 1e-9
 """A blind policy this close to the optimum, relative to the returns, counts as optimal."""
@@ -51,7 +51,7 @@ class Expert:
     def headroom(self) -> float:
         """The return that seeing is worth, or NaN if a blind policy is optimal."""
         gain = self.optimal_return - self.blind_return
-        error = NO_SCORE * abs(self.optimal_return) + SOLVED_TO * np.abs(self.q.max(axis=1)).max()
+        error = NO_SCORE * abs(self.optimal_return) + SOLVED_TO * np.abs(best_values(self.q)).max()
         return gain if gain > error else np.nan
 
     def score(self, returns: Floats) -> Floats:
@@ -61,7 +61,7 @@ class Expert:
     @cached_property
     def regrets(self) -> Floats:
         """(S, A): V* - Q*."""
-        return np.asarray(self.q.max(axis=1, keepdims=True) - self.q)
+        return np.asarray(best_values(self.q)[:, None] - self.q)
 
     @cached_property
     def sights(self) -> tuple[Ints, Ints, Floats]:
@@ -87,13 +87,10 @@ class Expert:
         np.add.at(joint.swapaxes(0, 1), observations, taken.swapaxes(0, 1))
         return joint
 
-    def step_costs(self, policies: Floats, costs: Floats, counted: Bools | None = None) -> Floats:
-        """(P, S): each policy's mean of `costs` (S, A), on the `counted` observations."""
-        states, observations, _ = self.sights
-        emission = self.task.emission.matrix
-        chances = emission.data if counted is None else emission.data * counted[observations]
-        means = np.einsum("pna,na->pn", self._choices(policies), costs[states])
-        return np.add.reduceat(means * chances, emission.indptr[:-1], axis=1)
+    def sight_costs(self, policies: Floats, costs: Floats) -> Floats:
+        """(P, N): each policy's mean of `costs` (S, A) at each of `sights`, times p(o | s)."""
+        means = np.einsum("pna,na->pn", self._choices(policies), costs[self.sights[0]])
+        return np.asarray(means * self.task.emission.matrix.data)
 
     def _choices(self, policies: Floats) -> Floats:
         states, observations, _ = self.sights
@@ -122,14 +119,17 @@ def _evaluated(task: MDP, optimum: Solution, chosen: Floats) -> Expert:
     blind = restrict_to(task.available, np.repeat(blind[:, None], task.n_states, axis=1))
     outcomes = evaluate_unchecked(task, np.concatenate([chosen[None], blind]), visits=1)
     length = float(outcomes.visits[0].sum())
-    worst = np.where(task.available, optimum.q, np.inf).min(axis=1, keepdims=True)
+    q = optimum.q
+    if not task.available.all():
+        worst = np.where(task.available, q, np.inf).min(axis=1, keepdims=True)
+        q = np.where(task.available, q, worst)
     return Expert(
         task,
         chosen,
         outcomes.values[0].copy(),
         outcomes.visits[0] / length,
         length,
-        np.where(task.available, optimum.q, worst),
+        q,
         optimum.expected_return,
         float(outcomes.expected_returns[1:].max()),
     )

@@ -53,6 +53,11 @@ class Footprint:
         return self.mass @ self.policy
 
     @cached_property
+    def marginal_entropy(self) -> float:
+        """H(A)."""
+        return float(entropy(self.marginal_action))
+
+    @cached_property
     def action_entropy(self) -> float:
         """H(A | O)."""
         return float(self.mass @ entropy(self.policy))
@@ -62,19 +67,6 @@ class Footprint:
         """(O + 1, A): the expert, and the marginal action where it has no mass or no row."""
         known = np.where(self.mass[:, None] > 0, self.policy, self.marginal_action)
         return np.vstack([known, self.marginal_action])
-
-
-def merged(footprint: Footprint, groups: Ints) -> Footprint:
-    """Join the observations that share a number in `groups`. The numbers become the labels."""
-    labels, columns = np.unique(groups, return_inverse=True)
-    starts = np.arange(len(groups) + 1, dtype=np.int32)
-    parts = np.ones(len(groups)), columns.astype(np.int32), starts
-    aggregator = SparseAggregator(
-        sparse.csr_array(parts, (len(groups), len(labels))), footprint.mass
-    )
-    policy, values = aggregator.mean(footprint.policy), aggregator.mean(footprint.values)
-    dynamics = aggregator.push(footprint.dynamics)
-    return Footprint(tuple(labels), aggregator.mass, policy, values, dynamics, footprint.discount)
 
 
 def locate(labels: Iterable[Hashable], rows: Mapping[Hashable, int]) -> Ints:

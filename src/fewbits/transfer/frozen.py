@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints, conditional
+from fewbits.arrays import Floats, conditional
 from fewbits.mdp import MDP, evaluate_unchecked
 from fewbits.transfer.bank import Bank, groups_of
 from fewbits.transfer.experts import Expert
@@ -42,7 +42,6 @@ class Frozen:
         self.ruler = Ruler(footprint.dynamics, footprint.values, footprint.discount, ground)
         self._rows_of_sources = [locate(expert.task.emission.labels, rows) for expert in experts]
         self.policies = np.stack([level.policy for level in levels])
-        self.alike = _first_alike(levels)
         self.values = self._values(self.policies)
         self.returns = self._returns(self.values)
         scores = self._mean_score(self.returns)
@@ -65,7 +64,7 @@ class Frozen:
 
     def _values(self, policies: Floats) -> list[Floats]:
         return [
-            evaluate_unchecked(expert.task, expert.play(policies[:, rows])).values
+            evaluate_unchecked(expert.task, expert.play(policies.take(rows, axis=1))).values
             for expert, rows in zip(self.experts, self._rows_of_sources, strict=True)
         ]
 
@@ -104,15 +103,6 @@ class Frozen:
             "source_return": self.returns.mean(axis=0),
             "source_score": scores,
         }
-
-
-def _first_alike(levels: Sequence[Level]) -> Ints:
-    """For each row of the encoders, the first that every level encodes in the same way."""
-    firsts: dict[bytes, int] = {}
-    rows = enumerate(zip(*(level.encoder for level in levels), strict=True))
-    return np.array(
-        [firsts.setdefault(np.concatenate(row).tobytes(), index) for index, row in rows]
-    )
 
 
 def _frame(task: MDP) -> Hashable:

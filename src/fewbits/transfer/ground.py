@@ -17,9 +17,9 @@ from fewbits.arrays import Floats, Ints
 from fewbits.errors import InputError
 from fewbits.information.measures import js_divergence
 from fewbits.mdp import bisimulation, wasserstein_rows
-from fewbits.mdp.aggregation import Dynamics, as_task
+from fewbits.mdp.aggregation import Dynamics, Mixtures, as_task
 from fewbits.mdp.matrices import Sparse, divide_rows, row_sums, rows_of
-from fewbits.transfer.line_transport import dense_distances, sparse_distances
+from fewbits.transfer.line_transport import hauls, mixture_distances, sparse_distances
 
 Ground = Literal["value", "bisimulation", "total_variation", "jsd"]
 
@@ -92,39 +92,40 @@ class LatentRuler:
     """Measures targets against one source's dense dynamics, for L encoders with Z codes."""
 
     def __init__(
-        self, source: Dynamics[Floats], values: Floats, discount: float, ground: Ground = "value"
+        self, source: Dynamics[Mixtures], values: Floats, discount: float, ground: Ground = "value"
     ) -> None:
         self._available = source.available > 0
-        self._order = np.argsort(values, axis=1)
-        self._places = np.take_along_axis(values, self._order, axis=1)
         totals = np.where(self._available, source.available, 1.0)
         self._rewards = source.rewards / totals
-        moves = _flat_rows(source.transitions / totals[..., None])
-        self._moves = np.take_along_axis(moves, self._order[:, None], axis=2)
-        levels = range(0 if ground == "value" else len(values))
-        self._rulers = [Ruler(_level(source, i), values[i], discount, ground) for i in levels]
+        self._rulers: list[Ruler] = []
+        self._lines: list[tuple[Floats, Ints, Floats]] = []
+        for level, line in enumerate(values):
+            if ground != "value":
+                self._rulers.append(Ruler(_level(source, level), line, discount, ground))
+                continue
+            order = np.argsort(line)
+            order = order[line[order] != 0]  # Mass at 0 never moves, and padding lies there.
+            parts = hauls(source.transitions.onward, level, order, line[order])
+            mixed = np.tensordot(source.transitions.weights[level], parts, axes=1)
+            self._lines.append((mixed / totals[level, ..., None], order, line[order]))
 
-    def gaps(self, target: Dynamics[Floats], discount: float) -> Floats:
+    def gaps(self, target: Dynamics[Mixtures], discount: float) -> Floats:
         """(L, Z, A): the gap at each code and action, or 0 if either task lacks it."""
         if self._rulers:
-            codes = np.arange(self._places.shape[1])
+            codes = np.arange(self._rewards.shape[1])
             rulers = enumerate(self._rulers)
             return np.stack([ruler.gaps(_level(target, i), codes, discount) for i, ruler in rulers])
-        totals = target.available * self._available
-        moves = _flat_rows(target.transitions)
-        distances = dense_distances(
-            self._moves, moves, totals.reshape(len(totals), -1), self._order, self._places
-        )
+        totals, moves = target.available * self._available, target.transitions
         rewards = np.divide(target.rewards, totals, out=self._rewards.copy(), where=totals > 0)
-        return np.add(np.abs(self._rewards - rewards), discount * distances.reshape(totals.shape))
+        distances = np.empty(totals.shape)
+        for level, (ours, order, places) in enumerate(self._lines):
+            parts = hauls(moves.onward, level, order, places)
+            distances[level] = mixture_distances(ours, moves.weights[level], parts, totals[level])
+        return np.asarray(np.abs(self._rewards - rewards) + discount * distances)
 
 
-def _flat_rows(transitions: Floats) -> Floats:
-    return transitions.reshape(len(transitions), -1, transitions.shape[-1])
-
-
-def _level(dynamics: Dynamics[Floats], level: int) -> Dynamics[Sparse]:
-    transitions = dynamics.transitions[level]
+def _level(dynamics: Dynamics[Mixtures], level: int) -> Dynamics[Sparse]:
+    transitions = dynamics.transitions.level(level)
     rows = sparse.csr_array(transitions.reshape(-1, len(transitions)))
     return Dynamics(dynamics.available[level], dynamics.rewards[level], rows)
 

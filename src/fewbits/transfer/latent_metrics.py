@@ -9,15 +9,12 @@ import numpy as np
 
 from fewbits.arrays import Floats, conditional
 from fewbits.information.measures import entropy, js_divergence, kl_divergence
-from fewbits.mdp.aggregation import DenseAggregator, Dynamics
+from fewbits.mdp.aggregation import DenseAggregator, Dynamics, Mixtures
 from fewbits.mdp.planning import best_values
 from fewbits.transfer.footprint import Footprint
 from fewbits.transfer.ground import LatentRuler
 
 ROUNDING_BITS = 1e-14
-REMEMBERED_ROWS = 256
-FEW_ROWS = 16
-"""An expert with more distinct rows than this is unlikely to repeat them in another task."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,7 +35,7 @@ class Latent:
     expert: Floats
     deployed: Floats
     values: Floats
-    dynamics: Dynamics[Floats]
+    dynamics: Dynamics[Mixtures]
     rate: Floats
     relevance: Floats
 
@@ -48,12 +45,15 @@ class Latent:
         return np.maximum(self.rate - self.relevance, 0.0)
 
 
-def latent_of(footprint: Footprint, codes: Floats, deployed: Floats) -> Latent:
-    """Push a footprint through encoders (O, L, Z), whose policies act as `deployed` (L, O, A)."""
+def latent_of(footprint: Footprint, codes: Floats, spread: Floats, deployed: Floats) -> Latent:
+    """Push a footprint through encoders (O, L, Z), whose rows have the entropies `spread` (O, L).
+
+    Their policies act as `deployed` (L, O, A).
+    """
     aggregator = DenseAggregator(codes, footprint.mass)
     mass, expert = aggregator.mass, aggregator.mean(footprint.policy)
-    rate = entropy(mass) - footprint.mass @ entropy(codes)
-    relevance = entropy(footprint.marginal_action) - (mass * entropy(expert)).sum(axis=1)
+    rate = entropy(mass) - footprint.mass @ spread
+    relevance = footprint.marginal_entropy - np.vecdot(mass, entropy(expert))
     return Latent(
         mass,
         expert,
@@ -73,10 +73,11 @@ def latent_columns(
     weights = np.where(both, source.mass + target.mass, 0.0) / 2
     gaps = best_values(ruler.gaps(target.dynamics, discount))
     undefined = np.where(both.any(axis=1), 0.0, np.nan)
-    terms = np.zeros((2, *both.shape))
-    ours, theirs = (np.array([side.deployed[both], side.expert[both]]) for side in (source, target))
-    terms[:, both] = weights[both] * js_divergence(ours, theirs)
-    lad, lad_expert = terms.sum(axis=-1)
+    used, terms = np.flatnonzero(both), np.zeros((2, both.size))
+    actions = np.array([[side.deployed, side.expert] for side in (source, target)])
+    ours, theirs = actions.reshape(2, 2, both.size, -1).take(used, axis=2)
+    terms[:, used] = js_divergence(ours, theirs)
+    lad, lad_expert = np.vecdot(terms.reshape(2, *both.shape), weights)
     return {
         "lad": lad,
         "lad_expert": lad_expert,
@@ -87,45 +88,22 @@ def latent_columns(
     }
 
 
-class Decoders:
-    """L decoders (L, Z, A), which remember their divergences from the expert rows met so far.
+def distortions(mass: Floats, policy: Floats, codes: Floats, decoders: Floats) -> Floats:
+    """(2, L): E KL and E JSD from an expert to the decoder of the code that it draws.
 
-    An optimal expert repeats a few rows in every task, so this spares nearly all logarithms.
+    Args:
+        mass: (N,), the chance of each situation.
+        policy: (N, A), the expert there.
+        codes: (N, L, Z), the encoders there.
+        decoders: (L, Z, A).
     """
-
-    def __init__(self, rows: Floats) -> None:
-        self.rows = rows
-        self._known: dict[bytes, Floats] = {}
-
-    def distortions(self, mass: Floats, policy: Floats, codes: Floats) -> tuple[Floats, Floats]:
-        """E KL and E JSD, each (L,), from an expert to the decoder of the code that it draws.
-
-        Args:
-            mass: (N,), the chance of each situation.
-            policy: (N, A), the expert there.
-            codes: (N, L, Z), the encoders there.
-        """
-        order = np.lexsort(policy.T)
-        rows = policy[order]
-        firsts = np.flatnonzero(np.append(True, (rows[1:] != rows[:-1]).any(axis=1)))
-        joint = np.add.reduceat(mass[order, None, None] * codes[order], firsts)
-        if len(firsts) <= FEW_ROWS:
-            divergences = np.stack([self._divergences(row) for row in rows[firsts]], axis=1)
-            kl, js = (np.where(joint > 0, divergences, 0.0) * joint).sum(axis=(1, 3))
-        else:
-            row, level, code = used = np.nonzero(joint)
-            terms = _both_divergences(rows[firsts[row]], self.rows[level, code]) * joint[used]
-            kl, js = (np.bincount(level, term, len(self.rows)) for term in terms)
-        return kl, js
-
-    def _divergences(self, row: Floats) -> Floats:
-        found = self._known.get(row.tobytes())
-        if found is None:
-            found = _both_divergences(row, self.rows)
-            if len(self._known) < REMEMBERED_ROWS:
-                self._known[row.tobytes()] = found
-        return found
+    joint = mass[:, None, None] * codes
+    situation, level, code = used = np.nonzero(joint)
+    terms = both_divergences(policy[situation], decoders[level, code]) * joint[used]
+    return np.array([np.bincount(level, term, len(decoders)) for term in terms])
 
 
-def _both_divergences(expert: Floats, decoded: Floats) -> Floats:
-    return np.stack([kl_divergence(expert, decoded), js_divergence(expert, decoded)])
+def both_divergences(expert: Floats, decoded: Floats) -> Floats:
+    """KL and JSD, along a new first axis. Rounding is removed, or density ratios would swell it."""
+    divergences = np.stack([kl_divergence(expert, decoded), js_divergence(expert, decoded)])
+    return np.where(divergences > ROUNDING_BITS, divergences, 0.0)

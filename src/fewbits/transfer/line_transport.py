@@ -1,9 +1,13 @@
-"""W1 between distributions on a line, where the mass that a row lacks has ended, at 0."""
+"""W1 between distributions on a line, where the mass that a row lacks has ended, at 0.
+
+A row's *hauls* are the mass that lies beyond each stretch of the line, seen from 0, times that
+stretch's length. They are linear in the row, and W1 is the L1 distance between two rows' hauls.
+"""
 
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.jit import kernel
+from fewbits.jit import kernel, simd_kernel
 from fewbits.mdp.matrices import Rows
 
 PlacedRows = tuple[Rows, Ints, Floats, Floats]
@@ -26,47 +30,66 @@ def sparse_distances(first: PlacedRows, second: PlacedRows) -> Floats:
                     surplus[size] = sign * chances[entry] / totals[pair]
                     size += 1
             _sort_together(places, surplus, size)
-            distances[line, pair] = _work(places, surplus, size)
+            _to_hauls(surplus, places, size)
+            for i in range(size):
+                distances[line, pair] += abs(surplus[i])
     return distances
 
 
 @kernel
-def dense_distances(
-    first: Floats, second: Floats, totals: Floats, order: Ints, places: Floats
-) -> Floats:
-    """(L, n): W1 between the rows of `first` and `second / totals`, (L, n, Z); 0 if a total is.
+def hauls(rows: Floats, line: int, order: Ints, places: Floats) -> Floats:
+    """(n, A, K): the hauls of `rows[:, :, line]`, whose columns `order` lie at rising `places`."""
+    result = np.empty((rows.shape[0], rows.shape[1], len(order)))
+    for state in range(rows.shape[0]):
+        for action in range(rows.shape[1]):
+            row = result[state, action]
+            for i in range(len(order)):
+                row[i] = rows[state, action, line, order[i]]
+            _to_hauls(row, places, len(order))
+    return result
 
-    `places` (L, Z) rise, and are those of the columns of `first` and of `second[..., order]`.
+
+@simd_kernel
+def mixture_distances(first: Floats, weights: Floats, parts: Floats, totals: Floats) -> Floats:
+    """(Z, A): W1 between hauls `first` (Z, A, K) and the mixtures `weights @ parts / totals`.
+
+    `weights` is (Z, S) and `parts` (S, A, K). Where a total is 0, so is the distance.
     """
-    n_lines, n_rows, _ = first.shape
-    distances, surplus = np.zeros((n_lines, n_rows)), np.empty(first.shape[2])
-    for line in range(n_lines):
-        away = np.flatnonzero(places[line])  # Mass at 0 never moves, and padding lies there.
-        columns, spots = order[line][away], places[line][away]
-        for row in range(n_rows):
-            if totals[line, row] > 0:
-                ours, theirs, scale = first[line, row], second[line, row], 1 / totals[line, row]
-                for i in range(len(away)):
-                    surplus[i] = ours[np.uint64(away[i])] - scale * theirs[np.uint64(columns[i])]
-                distances[line, row] = _work(spots, surplus, len(away))
+    n_codes, n_actions, size = first.shape
+    distances, mixed = np.zeros((n_codes, n_actions)), np.empty(n_actions * size)
+    flat = parts.reshape(len(parts), len(mixed))
+    for code in range(n_codes):
+        least = np.inf
+        for total in totals[code]:
+            least = min(least, total) if total > 0 else least
+        mixed[:] = 0.0
+        for state in range(len(parts)):
+            weight = weights[code, state]
+            if weight > 1e-18 * least:  # Most are too small to change a digit.
+                for i in range(len(mixed)):
+                    mixed[i] += weight * flat[state, i]
+        for action in range(n_actions):
+            if totals[code, action] > 0:
+                ours, theirs = first[code, action], mixed[action * size :]
+                distance, scale = 0.0, 1 / totals[code, action]
+                for i in range(size):
+                    distance += abs(ours[i] - scale * theirs[i])
+                distances[code, action] = distance
     return distances
 
 
 @kernel
-def _work(places: Floats, surplus: Floats, size: int) -> float:
-    """Carry the surplus inward from both ends; what reaches 0 is settled by the ended mass."""
-    work = below = above = 0.0
+def _to_hauls(masses: Floats, places: Floats, size: int) -> None:
+    """Turn masses at rising places into hauls, by carrying them inward from both ends."""
+    below = above = 0.0
     for i in range(size):
-        if places[i] >= 0:
-            break
-        below += surplus[i]
-        work += abs(below) * ((min(places[i + 1], 0.0) if i + 1 < size else 0.0) - places[i])
+        if places[i] < 0:
+            below += masses[i]
+            masses[i] = below * ((min(places[i + 1], 0.0) if i + 1 < size else 0.0) - places[i])
     for i in range(size - 1, -1, -1):
-        if places[i] <= 0:
-            break
-        above += surplus[i]
-        work += abs(above) * (places[i] - (max(places[i - 1], 0.0) if i > 0 else 0.0))
-    return work
+        if places[i] >= 0:
+            above += masses[i]
+            masses[i] = above * (places[i] - (max(places[i - 1], 0.0) if i > 0 else 0.0))
 
 
 @kernel

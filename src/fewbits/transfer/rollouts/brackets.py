@@ -142,7 +142,7 @@ def _latent_doubt(source: Latent, target: Latent, scarce: Bools, ground: Ground)
     """(L, Z, A): the share of each one-step gap that the logs leave unknown."""
     doubt = 2 - source.dynamics.available - target.dynamics.available + scarce[..., None]
     if ground == "value":  # The sources give no value to a code that they never reach.
-        doubt += np.einsum("lzay,ly->lza", target.dynamics.transitions, source.mass == 0)
+        doubt += target.dynamics.transitions.chance_of(source.mass == 0)
     return _rounded(doubt)
 
 

@@ -9,7 +9,6 @@ from fewbits.arrays import Floats, Ints
 from fewbits.transfer.bank import Bank, groups_of
 from fewbits.transfer.footprint import Footprint, locate
 from fewbits.transfer.ground import Ruler
-from fewbits.transfer.latent_metrics import latent_of
 from fewbits.transfer.levels import Level
 from fewbits.transfer.rollouts import brackets
 from fewbits.transfer.rollouts.brackets import Bracket, Brackets, Gaps, closed
@@ -129,7 +128,7 @@ class _View:
     ) -> Brackets:
         bank, target = self._bank, overlap.target
         codes = bank.codes[rows]
-        latent = latent_of(target, codes, self._policies[:, rows])
+        latent = bank.latent(target, rows, self._policies[:, rows])
         steps = np.minimum(self._steps, np.einsum("o,olz->lz", visits, codes))
         distortions = bank.distortion_columns(target.mass, target.policy, rows)
         return (
