@@ -108,3 +108,12 @@ def test_the_answer_mentions_successes_at_another_level(cli, tmp_path):
     where, how_far, *_ = fb.load(tmp_path / "out").summary
     assert where.endswith("At 0.80 bits (level 1) it transfers to 2 targets.")
     assert "of the 0.80 bits tried" in how_far
+
+
+def test_ctrl_c_inside_a_kernel_ends_with_one_line(cli, tmp_path, monkeypatch):
+    def interrupted(*arguments, **options):
+        raise SystemError("a kernel returned with an exception set") from KeyboardInterrupt()
+
+    monkeypatch.setattr("fewbits.runs.transfer.study", interrupted)
+    finished = cli("transfer", "--out", tmp_path / "out")
+    assert (finished.code, finished.err.count("\n")) == (130, 1)

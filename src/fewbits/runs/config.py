@@ -14,6 +14,8 @@ import fewbits
 from fewbits.errors import InputError
 
 MAX_CONFIG_BYTES = 16 * 2**20
+MAX_HASHED_BYTES = 2**30
+"""A larger file is known by its size and time, so that a reader can refuse it without delay."""
 
 
 class Config(pydantic.BaseModel):
@@ -77,6 +79,9 @@ def fingerprint(command: str, config: Config) -> str:
     """A digest of all that decides a run's results: release, settings and input files."""
     digest = hashlib.sha256(f"{fewbits.__version__} {command}\n{to_toml(config)}".encode())
     for path in _paths(config.model_dump()):
+        if (status := path.stat()).st_size > MAX_HASHED_BYTES:
+            digest.update(f"{status.st_size} {status.st_mtime_ns}".encode())
+            continue
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()[:20]

@@ -1,6 +1,7 @@
 """The one sweep runner: cells run here, in local processes or on Dask, each saved as it ends."""
 
 import io
+import warnings
 import zipfile
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -22,7 +23,6 @@ from fewbits.report.findings import Findings
 from fewbits.runs import storage
 
 Cell = TypeVar("Cell")
-Jobs = Mapping[int, Callable[[], bytes]]
 Finished = Generator[tuple[int, bytes], None, None]
 
 MAX_WORKERS = 1024
@@ -72,14 +72,10 @@ class Sweep:
         their stored form, so a resumed run equals an undisturbed one.
         """
         paths = [self.scratch(stage) / f"{index}.zip" for index in range(len(cells))]
-        jobs = {
-            index: partial(_run_cell, function, cell)
-            for index, cell in enumerate(cells)
-            if not paths[index].exists()
-        }
-        saved = len(cells) - len(jobs)
+        waiting = {index: cell for index, cell in enumerate(cells) if not paths[index].exists()}
+        saved = len(cells) - len(waiting)
         self.execution.progress(stage, saved, len(cells))
-        with closing(self._run(jobs)) as finished:
+        with closing(self._run(function, waiting)) as finished:
             for done, (index, data) in enumerate(finished, start=saved + 1):
                 write_atomically(paths[index], data)
                 self.execution.progress(stage, done, len(cells))
@@ -89,38 +85,45 @@ class Sweep:
         """A path for checkpoints that outlives a crash, and is removed when the run ends."""
         return self.folder / quote(name, safe=" ")
 
-    def _run(self, jobs: Jobs) -> Finished:
-        if jobs and self.execution.scheduler is not None:
-            return _on_cluster(jobs, self.execution.scheduler)
-        if min(self.execution.workers, len(jobs)) > 1:
-            return _in_processes(jobs, self.execution.workers)
-        return (_numbered(index, job) for index, job in jobs.items())
+    def _run(self, function: Callable[[Cell], Findings], cells: Mapping[int, Cell]) -> Finished:
+        if cells and self.execution.scheduler is not None:
+            return _on_cluster(function, cells, self.execution.scheduler)
+        if (workers := min(self.execution.workers, len(cells))) > 1:
+            return _in_processes(function, cells, workers)
+        return (_run_cell(function, *cell) for cell in cells.items())
 
 
-def _in_processes(jobs: Jobs, workers: int) -> Finished:
+def _in_processes(
+    function: Callable[[Cell], Findings], cells: Mapping[int, Cell], workers: int
+) -> Finished:
     import joblib
 
     parallel = joblib.Parallel(
-        n_jobs=min(workers, len(jobs)),
-        return_as="generator_unordered",
-        batch_size=1,
-        max_nbytes=None,
+        n_jobs=workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
     )
     try:
-        yield from parallel(joblib.delayed(_numbered)(index, job) for index, job in jobs.items())
+        yield from parallel(joblib.delayed(_run_cell)(function, *cell) for cell in cells.items())
     except BrokenExecutor:
         raise FewbitsError(_LOST_WORKER) from None
 
 
-def _on_cluster(jobs: Jobs, address: str) -> Finished:
+def _on_cluster(
+    function: Callable[[Cell], Findings], cells: Mapping[int, Cell], address: str
+) -> Finished:
     import distributed
 
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
-        futures = [client.submit(_numbered, index, job, pure=False) for index, job in jobs.items()]
+    with client, warnings.catch_warnings():
+        # What cells share is sent once, as a task: unlike scattered data, it outlives any worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        shared = client.submit(partial(_same, function), pure=False)
+        futures = [
+            client.submit(partial(_run_cell, index=index, cell=cell), shared, pure=False)
+            for index, cell in cells.items()
+        ]
         try:
             for future in distributed.as_completed(futures, loop=client.loop):
                 yield future.result()
@@ -129,11 +132,11 @@ def _on_cluster(jobs: Jobs, address: str) -> Finished:
             raise FewbitsError(_LOST_WORKER) from None
 
 
-def _numbered(index: int, job: Callable[[], bytes]) -> tuple[int, bytes]:
-    return index, job()
+def _same(value: object) -> object:
+    return value
 
 
-def _run_cell(function: Callable[[Cell], Findings], cell: Cell) -> bytes:
+def _run_cell(function: Callable[[Cell], Findings], index: int, cell: Cell) -> tuple[int, bytes]:
     # Threaded BLAS sums in an order that depends on the thread count.
     with threadpool_limits(limits=1):
         findings = function(cell)
@@ -141,7 +144,7 @@ def _run_cell(function: Callable[[Cell], Findings], cell: Cell) -> bytes:
     with zipfile.ZipFile(data, "w") as archive:
         for name, contents in storage.encode(findings).items():
             archive.writestr(name, contents)
-    return data.getvalue()
+    return index, data.getvalue()
 
 
 def _read_cell(path: Path) -> Findings:
