@@ -25,7 +25,7 @@ def report(seeds, levels):
     )
     seconds, share = np.subtract(marks[-1], marks[0])
     unseen = deep.held_out_levels(levels)["one-room"]
-    solved = [deep.success(unseen, agent.policy).mean() for agent in agents[:8]]
+    solved = [deep.success(unseen, agent.policy)["success"].mean() for agent in agents[:8]]
     print(
         f"{seeds} seeds: {seeds * FRAMES * share / seconds:,.0f} frames a second; the first "
         f"{len(solved)} solve {min(solved):.1%} to {max(solved):.1%} of unseen one-room levels",

@@ -38,21 +38,28 @@ class Dynamics(Generic[Transitions]):
 
 @dataclass(frozen=True, eq=False)
 class Mixtures:
-    """Transitions (L, Z, A, Z) as two factors, since their product is large and seldom needed.
+    """Transitions (L, Z, A, Z) as three factors, since their product is large and seldom needed.
 
-    `weights` (L, Z, S) mixes the states' rows `onward` (S, A, L, Z).
+    `weights` (L, Z, S) mixes the states' `moves` (S*A, S), which lead to `channels` (S, L, Z).
     """
 
     weights: Floats
-    onward: Floats
+    moves: Sparse
+    channels: Floats
+
+    def onward(self, by_state: Floats) -> Floats:
+        """(S, K) to (S, A, K): the mean over the next state."""
+        shape = len(by_state), self.moves.shape[0] // len(by_state), by_state.shape[1]
+        return np.asarray(self.moves @ by_state).reshape(shape)
 
     def level(self, index: int) -> Floats:
         """(Z, A, Z): one channel's transitions."""
-        return np.tensordot(self.weights[index], self.onward[:, :, index], axes=1)
+        return np.tensordot(self.weights[index], self.onward(self.channels[:, index]), axes=1)
 
     def chance_of(self, codes: Bools) -> Floats:
         """(L, Z, A): the chance of moving to one of the marked `codes` (L, Z)."""
-        return np.asarray(self.weights @ np.einsum("saly,ly->lsa", self.onward, codes))
+        marked = self.onward(np.einsum("slz,lz->sl", self.channels, codes))
+        return self.weights @ marked.transpose(2, 0, 1)
 
 
 def dynamics_of(tasks: Sequence[MDP]) -> Dynamics[Sparse]:
@@ -133,9 +140,7 @@ class DenseAggregator:
 
     def push(self, dynamics: Dynamics[Sparse]) -> Dynamics[Mixtures]:
         """Transitions (S*A, S) become (L, Z, A, Z)."""
-        n_states, n_channels, n_codes = self._channels.shape
-        onward = np.asarray(dynamics.transitions @ self._channels.reshape(n_states, -1))
-        transitions = Mixtures(self._posterior, onward.reshape(n_states, -1, n_channels, n_codes))
+        transitions = Mixtures(self._posterior, dynamics.transitions, self._channels)
         return Dynamics(self.mean(dynamics.available), self.mean(dynamics.rewards), transitions)
 
 

@@ -19,7 +19,7 @@ from fewbits.information.measures import js_divergence
 from fewbits.mdp import bisimulation, wasserstein_rows
 from fewbits.mdp.aggregation import Dynamics, Mixtures, as_task
 from fewbits.mdp.matrices import Sparse, divide_rows, row_sums, rows_of
-from fewbits.transfer.line_transport import hauls, mixture_distances, sparse_distances
+from fewbits.transfer.line_transport import hauls, lines_of, mixture_distances, sparse_distances
 
 Ground = Literal["value", "bisimulation", "total_variation", "jsd"]
 
@@ -97,17 +97,15 @@ class LatentRuler:
         self._available = source.available > 0
         totals = np.where(self._available, source.available, 1.0)
         self._rewards = source.rewards / totals
-        self._rulers: list[Ruler] = []
-        self._lines: list[tuple[Floats, Ints, Floats]] = []
-        for level, line in enumerate(values):
-            if ground != "value":
-                self._rulers.append(Ruler(_level(source, level), line, discount, ground))
-                continue
-            order = np.argsort(line)
-            order = order[line[order] != 0]  # Mass at 0 never moves, and padding lies there.
-            parts = hauls(source.transitions.onward, level, order, line[order])
-            mixed = np.tensordot(source.transitions.weights[level], parts, axes=1)
-            self._lines.append((mixed / totals[level, ..., None], order, line[order]))
+        levels = range(0 if ground == "value" else len(values))
+        self._rulers = [Ruler(_level(source, i), values[i], discount, ground) for i in levels]
+        self._lines, moves = lines_of(values), source.transitions
+        parts = np.split(self._hauls(moves), self._lines[0][1:-1], axis=2)
+        mixed = [
+            np.tensordot(weights, part, axes=1) / total[..., None]
+            for weights, part, total in zip(moves.weights, parts, totals, strict=True)
+        ]
+        self._moves = np.concatenate(mixed, axis=2)
 
     def gaps(self, target: Dynamics[Mixtures], discount: float) -> Floats:
         """(L, Z, A): the gap at each code and action, or 0 if either task lacks it."""
@@ -117,11 +115,12 @@ class LatentRuler:
             return np.stack([ruler.gaps(_level(target, i), codes, discount) for i, ruler in rulers])
         totals, moves = target.available * self._available, target.transitions
         rewards = np.divide(target.rewards, totals, out=self._rewards.copy(), where=totals > 0)
-        distances = np.empty(totals.shape)
-        for level, (ours, order, places) in enumerate(self._lines):
-            parts = hauls(moves.onward, level, order, places)
-            distances[level] = mixture_distances(ours, moves.weights[level], parts, totals[level])
+        parts, starts = self._hauls(moves), self._lines[0]
+        distances = mixture_distances(self._moves, moves.weights, parts, totals, starts)
         return np.asarray(np.abs(self._rewards - rewards) + discount * distances)
+
+    def _hauls(self, moves: Mixtures) -> Floats:
+        return moves.onward(hauls(moves.channels, self._lines))
 
 
 def _level(dynamics: Dynamics[Mixtures], level: int) -> Dynamics[Sparse]:

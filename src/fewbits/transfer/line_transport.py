@@ -12,6 +12,8 @@ from fewbits.mdp.matrices import Rows
 
 PlacedRows = tuple[Rows, Ints, Floats, Floats]
 """A matrix, which of its rows to compare, their totals, and its columns' places on L lines."""
+Lines = tuple[Ints, Ints, Floats]
+"""Where each of L lines starts among K entries, then each entry's code and place, in order."""
 
 
 @kernel
@@ -36,46 +38,69 @@ def sparse_distances(first: PlacedRows, second: PlacedRows) -> Floats:
     return distances
 
 
+def lines_of(values: Floats) -> Lines:
+    """Lay out codes with `values` (L, Z). Those at 0, padding among them, never move."""
+    order = np.argsort(values, axis=1)
+    places = np.take_along_axis(values, order, axis=1)
+    away = places != 0
+    return np.append(0, away.sum(axis=1).cumsum()), order[away], places[away]
+
+
 @kernel
-def hauls(rows: Floats, line: int, order: Ints, places: Floats) -> Floats:
-    """(n, A, K): the hauls of `rows[:, :, line]`, whose columns `order` lie at rising `places`."""
-    result = np.empty((rows.shape[0], rows.shape[1], len(order)))
-    for state in range(rows.shape[0]):
-        for action in range(rows.shape[1]):
-            row = result[state, action]
-            for i in range(len(order)):
-                row[i] = rows[state, action, line, order[i]]
-            _to_hauls(row, places, len(order))
+def hauls(channels: Floats, lines: Lines) -> Floats:
+    """(S, K): the hauls of the rows of `channels` (S, L, Z), with the L lines side by side."""
+    starts, codes, places = lines
+    result = np.empty((len(channels), len(codes)))
+    for line in range(len(starts) - 1):
+        first, last = starts[line], starts[line + 1]
+        for state in range(len(channels)):
+            for i in range(first, last):
+                result[state, i] = channels[state, line, codes[i]]
+            _to_hauls(result[state, first:last], places[first:last], last - first)
     return result
 
 
 @simd_kernel
-def mixture_distances(first: Floats, weights: Floats, parts: Floats, totals: Floats) -> Floats:
-    """(Z, A): W1 between hauls `first` (Z, A, K) and the mixtures `weights @ parts / totals`.
+def mixture_distances(
+    ours: Floats, weights: Floats, parts: Floats, totals: Floats, starts: Ints
+) -> Floats:
+    """(L, Z, A): W1 between hauls `ours` (Z, A, K) and mixtures of the hauls `parts` (S, A, K).
 
-    `weights` is (Z, S) and `parts` (S, A, K). Where a total is 0, so is the distance.
+    A mixture is `weights` (L, Z, S) over `totals` (L, Z, A). Where a total is 0, so is W1.
     """
-    n_codes, n_actions, size = first.shape
-    distances, mixed = np.zeros((n_codes, n_actions)), np.empty(n_actions * size)
-    flat = parts.reshape(len(parts), len(mixed))
-    for code in range(n_codes):
-        least = np.inf
-        for total in totals[code]:
-            least = min(least, total) if total > 0 else least
-        mixed[:] = 0.0
+    distances, n_actions = np.zeros(totals.shape), totals.shape[2]
+    for line in range(len(totals)):
+        first, size = starts[line], starts[line + 1] - starts[line]
+        flat, mixed = np.empty((len(parts), n_actions * size)), np.empty(n_actions * size)
         for state in range(len(parts)):
-            weight = weights[code, state]
-            if weight > 1e-18 * least:  # Most are too small to change a digit.
-                for i in range(len(mixed)):
-                    mixed[i] += weight * flat[state, i]
-        for action in range(n_actions):
-            if totals[code, action] > 0:
-                ours, theirs = first[code, action], mixed[action * size :]
-                distance, scale = 0.0, 1 / totals[code, action]
+            for action in range(n_actions):
+                part, place = parts[state, action, first:], flat[state, action * size :]
                 for i in range(size):
-                    distance += abs(ours[i] - scale * theirs[i])
-                distances[code, action] = distance
+                    place[i] = part[i]
+        for code in range(totals.shape[1]):
+            _mix(weights[line, code], flat, totals[line, code], mixed)
+            for action in range(n_actions):
+                if totals[line, code, action] > 0:
+                    own, theirs = ours[code, action, first:], mixed[action * size :]
+                    distance, scale = 0.0, 1 / totals[line, code, action]
+                    for i in range(size):
+                        distance += abs(own[i] - scale * theirs[i])
+                    distances[line, code, action] = distance
     return distances
+
+
+@simd_kernel
+def _mix(weights: Floats, rows: Floats, totals: Floats, mixed: Floats) -> None:
+    """Sum the weighted rows, less the many too light to change a digit over any of `totals`."""
+    least = np.inf
+    for total in totals:
+        least = min(least, total) if total > 0 else least
+    mixed[:] = 0.0
+    for row in range(len(rows)):
+        weight = weights[row]
+        if weight > 1e-18 * least:
+            for i in range(len(mixed)):
+                mixed[i] += weight * rows[row, i]
 
 
 @kernel
