@@ -1,6 +1,7 @@
 """Tasks as `.npz` files of plain arrays. Nothing is pickled."""
 
 import ast
+import io
 import math
 import zipfile
 import zlib
@@ -9,7 +10,6 @@ from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,7 @@ from scipy import sparse
 
 from fewbits.arrays import Floats, as_stochastic
 from fewbits.errors import InputError
+from fewbits.files import write_atomically
 from fewbits.mdp import MDP, Emission, Grid
 
 Arrays = dict[str, NDArray[Any]]
@@ -84,12 +85,9 @@ def save(path: str | PathLike[str], task: MDP, expert: ArrayLike | None = None) 
     arrays |= {} if task.grid is None else task.grid.to_arrays("grid")
     arrays["name"] = task.name or None
     arrays["expert"] = None if expert is None else _as_expert(expert, task.rewards.shape)
-    draft = Path(path).with_name(f".{uuid4().hex}.npz")
-    try:
-        np.savez_compressed(draft, **{k: v for k, v in arrays.items() if v is not None})
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **{k: v for k, v in arrays.items() if v is not None})
+    write_atomically(Path(path), packed.getvalue())
 
 
 @contextmanager

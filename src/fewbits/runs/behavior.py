@@ -1,7 +1,5 @@
 """``fewbits behavior``: participants against the frontier, with optional fits and recovery."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -59,7 +57,7 @@ def behavior(config: BehaviorConfig, out: Path | str, execution: Execution | Non
 
 def _compute(config: BehaviorConfig, sweep: Sweep) -> Findings:
     compare = config.compare or ([] if config.trials or config.by else ["set_size"])
-    trials, mapper = _read(config, compare), _mapper(sweep)
+    trials, mapper = _read(config, compare), sweep.map_tables
     _check_models(config, trials)
     analysis = study.analyze(
         trials,
@@ -124,16 +122,3 @@ def _model_tables(
         tables["recovery_agents"], tables["recovery"] = recovery.table, recovery.parameters
         tables["confusion"] = recovery.confusion
     return tables
-
-
-def _mapper(sweep: Sweep) -> Mapper:
-    def run(
-        stage: str, function: Callable[[Any], pd.DataFrame], cells: Sequence[Any]
-    ) -> list[pd.DataFrame]:
-        return [found.results for found in sweep.map(stage, partial(_as_findings, function), cells)]
-
-    return run
-
-
-def _as_findings(function: Callable[[Any], pd.DataFrame], cell: object) -> Findings:
-    return Findings({"results": function(cell)})

@@ -1,6 +1,6 @@
 """``fewbits estimate``: from logged episodes to a run folder."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -18,7 +18,6 @@ from fewbits.runs.sweep import Execution, Sweep
 from fewbits.tables import read_table
 from fewbits.transfer import rollouts
 from fewbits.transfer.rollouts import example
-from fewbits.transfer.rollouts.estimation import Mapper, Seeds
 from fewbits.transfer.rollouts.reading import NAMES, read_observations
 
 DISCOUNT = 0.99
@@ -87,7 +86,7 @@ def _compute(config: EstimateConfig, sweep: Sweep) -> Findings:
         config.targets,
         encoders=[_read_encoder(path, log) for path in config.encoders or ()] or None,
         rng=config.seed,
-        mapper=_mapper(sweep),
+        mapper=partial(sweep.map_arrays, "Resampling the episodes"),
         **config.model_dump(include={*settings, "betas", "rates", "levels"}),
     )
     arrays = {"actions": np.array([str(action) for action in found.actions])}
@@ -127,15 +126,3 @@ def _read_encoder(path: Path, log: rollouts.Episodes) -> dict[Hashable, Floats]:
 def _text(label: Hashable) -> Hashable:
     """A label is a number in one file and text in another if only one has other text."""
     return tuple(map(str, label)) if isinstance(label, tuple) else str(label)
-
-
-def _mapper(sweep: Sweep) -> Mapper:
-    def spread(resample: Callable[[Seeds], Floats], batches: list[Seeds]) -> list[Floats]:
-        cells = sweep.map("Resampling the episodes", partial(_cell, resample), batches)
-        return [cell.arrays["draws"] for cell in cells]
-
-    return spread
-
-
-def _cell(resample: Callable[[Seeds], Floats], seeds: Seeds) -> Findings:
-    return Findings(arrays={"draws": resample(seeds)})

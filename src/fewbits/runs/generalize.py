@@ -9,7 +9,7 @@ from fewbits import transfer
 from fewbits.report.findings import Findings
 from fewbits.runs.execute import execute
 from fewbits.runs.folder import Run
-from fewbits.runs.studies import StudyKeys, as_cells
+from fewbits.runs.studies import StudyKeys
 from fewbits.runs.sweep import Execution, Sweep
 from fewbits.transfer.generalization.experiment import DRAWS, FEW_DRAWS
 
@@ -42,7 +42,7 @@ def _compute(config: GeneralizeConfig, sweep: Sweep) -> Findings:
         experts=tasks.experts,
         ground=config.ground,
         rng=config.seed,
-        stages=partial(as_cells, sweep),
+        stages=lambda stage: partial(sweep.map_tables, stage),
         **config.model_dump(include=own),
     )
     tables = {

@@ -1,5 +1,6 @@
 """``fewbits screen``: from a config to a run folder."""
 
+from functools import partial
 from pathlib import Path
 
 from pydantic import Field
@@ -8,7 +9,7 @@ from fewbits import transfer
 from fewbits.report.findings import Findings
 from fewbits.runs.execute import execute
 from fewbits.runs.folder import Run
-from fewbits.runs.studies import StudyKeys, as_cells
+from fewbits.runs.studies import StudyKeys
 from fewbits.runs.sweep import Execution, Sweep
 
 
@@ -30,7 +31,7 @@ def _compute(config: ScreenConfig, sweep: Sweep) -> Findings:
         tasks.sources,
         tasks.targets,
         experts=tasks.experts,
-        mapper=as_cells(sweep, "Screening the targets"),
+        mapper=partial(sweep.map_tables, "Screening the targets"),
         **config.model_dump(include={"budget", "rate", "ground", "rule"}),
     )
     facts = {"budget": config.budget, "sources": len(tasks.sources)}

@@ -1,20 +1,14 @@
-"""What the commands that study transfer share: their config keys, and running targets as cells."""
+"""What the commands that study transfer share: their config keys."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
-import pandas as pd
 from pydantic import Field
 
 from fewbits.errors import InputError
 from fewbits.mdp import soft_solve
-from fewbits.report.findings import Findings
-from fewbits.runs.sweep import Sweep
 from fewbits.runs.tasks import Tasks, TaskSets
 from fewbits.transfer.ground import Ground
-from fewbits.transfer.studies import Mapper
-from fewbits.transfer.table import Batch, Rule
+from fewbits.transfer.table import Rule
 
 
 class StudyKeys(TaskSets):
@@ -42,18 +36,3 @@ class StudyKeys(TaskSets):
             for side in (tasks.sources, tasks.targets)
         )
         return replace(tasks, experts=(sources, targets))
-
-
-def as_cells(sweep: Sweep, stage: str) -> Mapper:
-    """A study's `mapper` that saves each batch of targets as it ends."""
-
-    def spread(
-        measure: Callable[[Batch], pd.DataFrame], batches: list[Batch]
-    ) -> list[pd.DataFrame]:
-        return [cell.results for cell in sweep.map(stage, partial(_cell, measure), batches)]
-
-    return spread
-
-
-def _cell(measure: Callable[[Batch], pd.DataFrame], batch: Batch) -> Findings:
-    return Findings({"results": measure(batch)})

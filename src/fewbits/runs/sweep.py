@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from fewbits import extras
-from fewbits.arrays import as_count
+from fewbits.arrays import Floats, as_count
 from fewbits.errors import FewbitsError, InputError
 from fewbits.files import write_atomically
 from fewbits.progress import Progress, silent
@@ -81,6 +82,19 @@ class Sweep:
                 self.execution.progress(stage, done, len(cells))
         return [_read_cell(path) for path in paths]
 
+    def map_tables(
+        self, stage: str, function: Callable[[Cell], pd.DataFrame], cells: Sequence[Cell]
+    ) -> list[pd.DataFrame]:
+        """`map`, for cells that each give one table."""
+        return [found.results for found in self.map(stage, partial(_as_table, function), cells)]
+
+    def map_arrays(
+        self, stage: str, function: Callable[[Cell], Floats], cells: Sequence[Cell]
+    ) -> list[Floats]:
+        """`map`, for cells that each give one array."""
+        saved = self.map(stage, partial(_as_array, function), cells)
+        return [found.arrays["values"] for found in saved]
+
     def scratch(self, name: str) -> Path:
         """A path for checkpoints that outlives a crash, and is removed when the run ends."""
         return self.folder / quote(name, safe=" ")
@@ -91,6 +105,14 @@ class Sweep:
         if (workers := min(self.execution.workers, len(cells))) > 1:
             return _in_processes(function, cells, workers)
         return (_run_cell(function, *cell) for cell in cells.items())
+
+
+def _as_table(function: Callable[[Cell], pd.DataFrame], cell: Cell) -> Findings:
+    return Findings({"results": function(cell)})
+
+
+def _as_array(function: Callable[[Cell], Floats], cell: Cell) -> Findings:
+    return Findings(arrays={"values": function(cell)})
 
 
 def _in_processes(

@@ -1,7 +1,7 @@
 """``fewbits taskmap``: from a config to a run folder, with a benchmark in it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from fewbits.arrays import Floats, as_count
+from fewbits.arrays import as_count
 from fewbits.envs.maps import MapGrid
 from fewbits.mdp import MDP
 from fewbits.report.findings import Findings
@@ -22,7 +22,6 @@ from fewbits.runs.sweep import Execution, Sweep
 from fewbits.runs.task_specs import Contextual, File, Gymnasium, Map, MiniGrid, Spec
 from fewbits.runs.tasks import Ladder, Tasks, spec_of
 from fewbits.transfer.taskmap import Benchmark, TaskMap, map_tasks
-from fewbits.transfer.taskmap.atlas import Batch
 from fewbits.transfer.taskmap.grades import check_grading, family_of
 
 BENCHMARK = "benchmark.toml"
@@ -60,7 +59,7 @@ def _compute(config: TaskMapConfig, sweep: Sweep) -> Findings:
         experts=given.experts and [*given.experts[0], *given.experts[1]],
         rate=config.rate,
         ground=config.ground,
-        mapper=partial(_as_cells, sweep),
+        mapper=partial(sweep.map_arrays, "Measuring all pairs"),
     )
     cover = found.cover(k, config.seed)
     benchmark = found.benchmark(cover.sources, config.grades, config.by, config.seed)
@@ -81,17 +80,6 @@ def _compute(config: TaskMapConfig, sweep: Sweep) -> Findings:
         "files": {} if text is None else {BENCHMARK: text},
     }
     return Findings(tables, {"score": found.scores, "order": found.order}, facts)
-
-
-def _as_cells(
-    sweep: Sweep, measure: Callable[[Batch], Floats], batches: list[Batch]
-) -> list[Floats]:
-    cells = sweep.map("Measuring all pairs", partial(_cell, measure), batches)
-    return [cell.arrays["metrics"] for cell in cells]
-
-
-def _cell(measure: Callable[[Batch], Floats], batch: Batch) -> Findings:
-    return Findings(arrays={"metrics": measure(batch)})
 
 
 def _cover_table(found: TaskMap, sources: Sequence[int]) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """``fewbits transfer``: from a config to a run folder."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from fewbits.mdp import MDP, evaluate_many
 from fewbits.report.findings import Findings
 from fewbits.runs.execute import execute
 from fewbits.runs.folder import Run
-from fewbits.runs.studies import StudyKeys, as_cells
+from fewbits.runs.studies import StudyKeys
 from fewbits.runs.sweep import Execution, Sweep
 from fewbits.runs.tasks import Tasks
 from fewbits.transfer import Study, calibrated_envelope, envelope, rank_metrics, study
@@ -74,7 +75,7 @@ def _study(config: TransferConfig, tasks: Tasks, keep: Objective, sweep: Sweep) 
         experts=tasks.experts,
         keep=keep,
         rng=config.seed,
-        mapper=as_cells(sweep, stage),
+        mapper=partial(sweep.map_tables, stage),
         **config.model_dump(include=shared),
     )
 

@@ -9,7 +9,7 @@ from fewbits.information.measures import entropy, js_divergence
 from fewbits.mdp import evaluate_unchecked, worst_return
 from fewbits.mdp.planning import TIE, best_values
 from fewbits.transfer import bounds
-from fewbits.transfer.experts import Expert
+from fewbits.transfer.experts import Expert, play
 from fewbits.transfer.footprint import Pool, locate
 from fewbits.transfer.frozen import Frozen
 from fewbits.transfer.noise import with_noise
@@ -30,9 +30,8 @@ class Deployment:
         self.policies = frozen.policies.take(self.rows, axis=1)
         amounts = np.append(frozen.noise[~np.isnan(frozen.noise)], 0.0)
         noisy = with_noise(frozen.control[self.rows], amounts)
-        self.played = expert.play(np.concatenate([self.policies, noisy]))
+        self.played = play(expert.task, np.concatenate([self.policies, noisy]))
         self.outcomes = evaluate_unchecked(self.task, self.played, visits=len(self.policies))
-        self.flows = self.outcomes.visits[..., None] * self.played[: len(self.policies)]
         states, observations, mass = expert.sights
         visited = mass > 0
         self.mass, self.seen = mass[visited], observations[visited]
@@ -124,7 +123,8 @@ class Deployment:
         drift = twin_return = np.full(n_levels, np.nan)
         if twin is not None:
             source = frozen.experts[twin].task
-            drift = bounds.drift_bound(source, self.task, frozen.values[twin], self.flows)
+            flows = self.outcomes.visits[..., None] * self.played[:n_levels]
+            drift = bounds.drift_bound(source, self.task, frozen.values[twin], flows)
             twin_return = frozen.returns[twin]
         return {
             "regret_bound": bounds.regret_bound(self.task, self.expert.length, q, distortion),

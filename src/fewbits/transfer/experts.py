@@ -70,34 +70,36 @@ class Expert:
         states = np.repeat(np.arange(self.task.n_states), np.diff(emission.indptr))
         return states, emission.indices.astype(np.int64), self.occupancy[states] * emission.data
 
-    def play(self, policies: Floats) -> Floats:
-        """Turn policies on observations, (P, O, A), into policies on states, (P, S, A)."""
-        emission = self.task.emission.matrix
-        choices = self._choices(policies)
-        if emission.nnz == self.task.n_states:
-            return choices
-        return np.add.reduceat(choices * emission.data[:, None], emission.indptr[:-1], axis=1)
-
     def actions_taken(self, policies: Floats) -> Floats:
         """(P, O, A): the joint of observation and each policy's action, where the expert goes."""
         _, observations, mass = self.sights
         if self.task.available.all():
             return policies * np.bincount(observations, mass, policies.shape[1])[:, None]
-        joint, taken = np.zeros(policies.shape), self._choices(policies) * mass[:, None]
+        joint, taken = np.zeros(policies.shape), _choices(self.task, policies) * mass[:, None]
         np.add.at(joint.swapaxes(0, 1), observations, taken.swapaxes(0, 1))
         return joint
 
     def sight_costs(self, policies: Floats, costs: Floats) -> Floats:
         """(P, N): each policy's mean of `costs` (S, A) at each of `sights`, times p(o | s)."""
-        means = np.einsum("pna,na->pn", self._choices(policies), costs[self.sights[0]])
+        means = np.einsum("pna,na->pn", _choices(self.task, policies), costs[self.sights[0]])
         return np.asarray(means * self.task.emission.matrix.data)
 
-    def _choices(self, policies: Floats) -> Floats:
-        states, observations, _ = self.sights
-        choices = np.take(policies, observations, axis=1)
-        if self.task.available.all():
-            return choices
-        return restrict_to(self.task.available[states], choices)
+
+def play(task: MDP, policies: Floats) -> Floats:
+    """Turn policies on observations, (P, O, A), into policies on states, (P, S, A)."""
+    emission, choices = task.emission.matrix, _choices(task, policies)
+    if emission.nnz == task.n_states:
+        return choices
+    return np.add.reduceat(choices * emission.data[:, None], emission.indptr[:-1], axis=1)
+
+
+def _choices(task: MDP, policies: Floats) -> Floats:
+    """(P, N, A): the policies at each pair of state and observation, on the available actions."""
+    emission = task.emission.matrix
+    choices = np.take(policies, emission.indices, axis=1)
+    if task.available.all():
+        return choices
+    return restrict_to(np.repeat(task.available, np.diff(emission.indptr), axis=0), choices)
 
 
 def expert_of(task: MDP, policy: Floats | None = None) -> Expert:

@@ -7,7 +7,7 @@ import numpy as np
 from fewbits.arrays import Floats, conditional
 from fewbits.mdp import MDP, evaluate_unchecked
 from fewbits.transfer.bank import Bank, groups_of
-from fewbits.transfer.experts import Expert
+from fewbits.transfer.experts import Expert, play
 from fewbits.transfer.footprint import Pool, locate
 from fewbits.transfer.ground import Ground, Ruler
 from fewbits.transfer.levels import Level
@@ -64,7 +64,7 @@ class Frozen:
 
     def _values(self, policies: Floats) -> list[Floats]:
         return [
-            evaluate_unchecked(expert.task, expert.play(policies.take(rows, axis=1))).values
+            evaluate_unchecked(expert.task, play(expert.task, policies.take(rows, axis=1))).values
             for expert, rows in zip(self.experts, self._rows_of_sources, strict=True)
         ]
 

@@ -12,9 +12,9 @@ from threadpoolctl import threadpool_limits
 
 from fewbits.arrays import Floats, Ints, Seed, as_count
 from fewbits.errors import InputError
-from fewbits.mdp import MDP, restrict_to
+from fewbits.mdp import MDP
 from fewbits.progress import Progress, silent
-from fewbits.transfer.experts import checked_policies, checked_tasks, expert_of
+from fewbits.transfer.experts import checked_policies, checked_tasks, expert_of, play
 from fewbits.transfer.footprint import ABSENT, Pool, locate
 from fewbits.transfer.frozen import Frozen
 from fewbits.transfer.ground import Ground
@@ -54,12 +54,7 @@ class Study:
 
     def policy(self, task: MDP, level: int) -> Floats:
         """(S, A): how a level acts in any task."""
-        sights = task.emission.matrix.tocoo()
-        choices = self._level(level).policy[self._rows(task)[sights.col]]
-        policy = np.zeros(task.rewards.shape)
-        allowed = restrict_to(task.available[sights.row], choices)
-        np.add.at(policy, sights.row, sights.data[:, None] * allowed)
-        return policy
+        return play(task, self._level(level).policy[None, self._rows(task)]).squeeze(axis=0)
 
     def codes(self, task: MDP, level: int) -> Floats:
         """(S, Z): the soft cluster of each state of any task."""

@@ -8,6 +8,7 @@ from fewbits.report.behavior import figures, models
 from fewbits.report.findings import Findings
 from fewbits.report.page import Block, Chart, Page, Section, Table
 from fewbits.report.style import panels, plain
+from fewbits.report.wording import counted
 
 MAX_PANELS = 12
 ESTIMATOR_NAMES = {"hutter": "Hutter's", "plugin": "the plug-in", "corrected": "the Miller-Madow"}
@@ -35,7 +36,7 @@ def _answers(findings: Findings) -> list[str]:
     subjects = points.drop(columns="condition").groupby("subject").mean()
     mean, alpha = subjects.mean(), 1 - facts["confidence"]
     sentences = [
-        f"In {table['trials'].sum():,} trials of {_count(len(subjects), facts['unit'])}, policies "
+        f"In {table['trials'].sum():,} trials of {counted(len(subjects), facts['unit'])}, policies "
         f"use {mean['complexity']:.3f} bits and earn {mean['reward']:.3f} a trial. The best "
         f"policies of the same complexity earn {mean['frontier_reward']:.3f}: a shortfall of "
         f"{mean['shortfall']:.3f}."
@@ -45,7 +46,7 @@ def _answers(findings: Findings) -> list[str]:
         sentences.append(
             f"An optimal agent on the same trials shows a shortfall of "
             f"{mean['shortfall_optimal']:.3f} from sampling alone, which leaves "
-            f"{mean['excess_shortfall']:.3f}. Of {_count(len(table), 'group')}, {short:,} fall "
+            f"{mean['excess_shortfall']:.3f}. Of {counted(len(table), 'group')}, {short:,} fall "
             f"further short than that agent, and {informed:,} use more bits than shuffled choices "
             f"(each at p \N{LESS-THAN OR EQUAL TO} {alpha:.2g})."
         )
@@ -138,10 +139,6 @@ def _groups(findings: Findings) -> Section:
         "results.csv has every group, with all its columns."
     )
     return Section("Each group", [text, Table(table[columns], "The main columns of results.csv.")])
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _level(findings: Findings) -> str:

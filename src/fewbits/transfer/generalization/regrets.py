@@ -7,6 +7,7 @@ import pandas as pd
 
 from fewbits.arrays import Floats
 from fewbits.mdp import evaluate_unchecked
+from fewbits.transfer.experts import play
 from fewbits.transfer.generalization.gaps import Samples
 from fewbits.transfer.generalization.population import Population, Setting
 from fewbits.transfer.generalization.selection import Features, Selector
@@ -73,7 +74,7 @@ def regrets_of(candidates: pd.DataFrame) -> pd.DataFrame:
 def _mean_scores(population: Population, policies: Floats) -> Floats:
     scores = [
         expert.score(
-            evaluate_unchecked(expert.task, expert.play(policies[:, rows])).expected_returns
+            evaluate_unchecked(expert.task, play(expert.task, policies[:, rows])).expected_returns
         )
         for expert, rows in zip(population.experts, population.rows, strict=True)
         if not np.isnan(expert.headroom)

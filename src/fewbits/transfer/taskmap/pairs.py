@@ -13,7 +13,7 @@ from fewbits.arrays import Floats, Ints
 from fewbits.mdp import evaluate_unchecked
 from fewbits.mdp.aggregation import Dynamics
 from fewbits.transfer.bank import MAX_STACKED
-from fewbits.transfer.experts import Expert
+from fewbits.transfer.experts import Expert, play
 from fewbits.transfer.footprint import ABSENT, Footprint, Pool, locate
 from fewbits.transfer.ground import Ground, Ruler
 from fewbits.transfer.objectives import Spacing, train
@@ -92,7 +92,7 @@ class Sources:
             own = places[:, first : (first := first + len(target.footprint.labels))]
             step = max(MAX_STACKED // (len(expert.sights[0]) * expert.task.n_actions), 1)
             for at in range(0, len(rows), step):
-                played = expert.play(self._policies.take(own[at : at + step], axis=0))
+                played = play(expert.task, self._policies.take(own[at : at + step], axis=0))
                 returns = evaluate_unchecked(expert.task, played).expected_returns
                 scores[at : at + step, column] = expert.score(returns)
         return scores
